@@ -1,0 +1,1 @@
+"""Compiled kernels, built from src/: arrays in, arrays or numbers out."""

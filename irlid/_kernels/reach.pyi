@@ -1,0 +1,3 @@
+from irlid.arrays import Positions, States
+
+def distances(start: Positions, target: States, sources: States) -> States: ...

@@ -1,0 +1,1 @@
+"""The identifiability question, its presolves and its `Report`."""

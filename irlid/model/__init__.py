@@ -1,0 +1,1 @@
+"""`Domain`: the validated, immutable model."""

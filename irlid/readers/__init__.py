@@ -1,0 +1,1 @@
+"""Files and foreign objects, read into raw arrays for `Domain` to validate."""

@@ -1,0 +1,1 @@
+"""What the graph alone tells: components, periods, layers, the fold and coverability."""
