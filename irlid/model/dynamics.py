@@ -26,7 +26,7 @@ class Chances(NamedTuple):
 
     Pair p owns the edges `edge_start[p]:edge_start[p + 1]`: at least one, by increasing target.
     `values` are positive and sum to 1 over each pair. `exact` holds them as fractions where the
-    input was exact; otherwise `precision` bounds their relative rounding error.
+    input was exact; otherwise `precision` bounds the absolute rounding error of each.
     """
 
     edge_start: Positions
