@@ -1,9 +1,15 @@
 """Arrays of exact numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Rational
 
-from irlid.arrays import Array
+import numpy as np
+
+from irlid._kernels.rounding import add_fractions
+from irlid.arrays import Array, Positions
+from irlid.budget import check
 
 
 @dataclass(frozen=True)
@@ -24,3 +30,30 @@ class Rationals:
         """The entries in row-major order."""
         pairs = zip(self.numerators.flat, self.denominators.flat, strict=True)
         return [Fraction(int(numerator), int(denominator)) for numerator, denominator in pairs]
+
+    @classmethod
+    def of(cls, fractions: Sequence[Rational], shape: tuple[int, ...] = (-1,)) -> "Rationals":
+        parts = [[int(f.numerator) for f in fractions], [int(f.denominator) for f in fractions]]
+        try:
+            both = np.array(parts, np.int64)
+        except OverflowError:
+            both = np.array(parts, object)
+        return cls(both[0].reshape(shape), both[1].reshape(shape))
+
+    def sums(self, start: Positions) -> "Rationals":
+        """The sum of each run `start[i]:start[i + 1]` of a vector with no negative entry."""
+
+        def add(run: int) -> Fraction:
+            check()
+            return sum(self.take(slice(start[run], start[run + 1])).fractions(), Fraction())
+
+        if self.numerators.dtype == object:
+            return Rationals.of([add(run) for run in range(len(start) - 1)])
+        top, bottom = add_fractions(self.numerators, self.denominators, start)
+        if bottom.all():
+            return Rationals(top, bottom)
+        too_large = np.flatnonzero(bottom == 0)
+        rest = Rationals.of([add(run) for run in too_large])
+        top, bottom = top.astype(rest.numerators.dtype), bottom.astype(rest.numerators.dtype)
+        top[too_large], bottom[too_large] = rest.numerators, rest.denominators
+        return Rationals(top, bottom)

@@ -1,0 +1,6 @@
+from irlid.arrays import Mask, Positions, States
+
+def sort_rows(
+    state: States, action: States, target: States, n: int
+) -> tuple[Positions, States, States, States | None]: ...
+def opens_run(row_start: Positions, values: States) -> Mask: ...

@@ -1,0 +1,162 @@
+"""The gate that all input passes: sorts an edge list into pairs, and checks it as a model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from irlid._kernels.grouping import opens_run, sort_rows
+from irlid.arrays import Array, Floats, Mask, Positions, States
+from irlid.errors import InputError
+from irlid.labels import Labels, Objects, quote
+from irlid.model.chances import add_repeats, normalise
+from irlid.model.dynamics import Chances, Dynamics
+from irlid.model.numbers import Numbers, read_numbers
+from irlid.model.parts import Parts
+from irlid.model.selection import select_initial
+from irlid.readers.edge_list import EdgeList, Repeated, require_size
+from irlid.readers.transitions import as_array
+
+NO_PAIRS = "the model has no transitions"
+
+
+def assemble(edges: EdgeList, initial: Any = None) -> Parts:
+    """Build the model. `initial` replaces the source's own starts."""
+    require_size(len(edges.source), "transitions")
+    numbers = _read_probability(edges)
+    if numbers is not None and not numbers.floats.all():
+        kept = np.flatnonzero(numbers.floats)
+        edges, numbers = take_rows(edges, kept), numbers.take(kept)
+    if len(edges.source) == 0:
+        raise InputError(NO_PAIRS)
+    key = edges.target if edges.action is None else edges.action
+    row_start, action, target, order = sort_rows(edges.source, key, edges.target, len(edges.states))
+    opens_pair = opens_run(row_start, action)
+    actions = edges.states if edges.actions is None else edges.actions
+    if edges.action is None:
+        action = target
+        if not opens_pair.all():
+            actions, action = _name_parallel_links(actions, target, opens_pair)
+            opens_pair[:] = True
+
+    def name(row: int) -> str:
+        return describe(edges, row if order is None else int(order[row]))
+
+    columns = {key: _in_order(values, order) for key, values in edges.columns.items()}
+    if numbers is not None and order is not None:
+        numbers = numbers.take(order)
+    chances, pair_start = None, row_start
+    if opens_pair.all():
+        if numbers is not None and (numbers.floats != 1).any():
+            normalise(numbers, np.arange(len(target) + 1), name)
+    else:
+        start = np.flatnonzero(np.append(opens_pair, True))
+        opens_edge = opens_pair | opens_run(row_start, target)
+        if numbers is not None:
+            chances = normalise(numbers, start, lambda pair: name(int(start[pair])))
+        elif (extra := opens_edge & ~opens_pair).any():
+            raise InputError(
+                f"{name(int(extra.argmax()))} has several next states, so it needs probabilities"
+            )
+        columns = {key: _per_pair(values, start, chances) for key, values in columns.items()}
+        pair_start, action = _count_before(opens_pair, row_start), action[start[:-1]]
+        if not opens_edge.all():
+            first = np.flatnonzero(opens_edge)
+            target = target[first]
+            chances = add_repeats(chances, first) if chances and len(first) > len(action) else None
+
+    starts = select_initial(edges.states, edges.initial if initial is None else initial)
+    is_full = len(action) == len(edges.states) * len(actions)
+    return Parts(
+        Dynamics(pair_start, target, starts, chances),
+        edges.states,
+        actions,
+        None if is_full else action,
+        columns,
+        edges.coordinates,
+        edges.horizon,
+    )
+
+
+def describe(edges: EdgeList, row: int) -> str:
+    """The pair that a row belongs to, and the row's place in its file."""
+    if edges.actions is None or edges.action is None:
+        action = edges.states[edges.target[row]]
+    else:
+        action = edges.actions[edges.action[row]]
+    place = f" ({edges.place(row)})" if edges.place else ""
+    return f"state {quote(edges.states[edges.source[row]])}, action {quote(action)}{place}"
+
+
+def take_rows(edges: EdgeList, rows: Positions) -> EdgeList:
+    """Some of the rows, without their probabilities."""
+    place = edges.place
+    return replace(
+        edges,
+        source=edges.source[rows],
+        target=edges.target[rows],
+        action=None if edges.action is None else edges.action[rows],
+        probability=None,
+        columns={name: values[rows] for name, values in edges.columns.items()},
+        place=None if place is None else lambda row: place(int(rows[row])),
+    )
+
+
+def _read_probability(edges: EdgeList) -> Numbers | None:
+    given = edges.probability
+    if given is None:
+        return None
+
+    def name(row: int) -> str:
+        return f"a probability of {describe(edges, row)}"
+
+    if isinstance(given, Repeated):
+        distinct = read_numbers(given.values, "", lambda i: name(int(np.argmax(given.codes == i))))
+        numbers = distinct.take(given.codes)
+    else:
+        values = as_array(given, "probability")
+        if values.shape != edges.source.shape:
+            raise InputError(
+                f"probability has shape {values.shape}, but there are {len(edges.source)} rows"
+            )
+        numbers = read_numbers(values, "probability", name)
+    if (negative := numbers.floats < 0).any():
+        row = int(negative.argmax())
+        raise InputError(f"{name(row)} is negative: {numbers.floats[row]:g}")
+    return numbers
+
+
+def _in_order(values: Array, order: States | None) -> Array:
+    return values if order is None else values[order]
+
+
+def _count_before(marked: Mask, positions: Positions) -> Positions:
+    counts = np.zeros(len(marked) + 1, np.int32)
+    np.cumsum(marked, out=counts[1:])
+    return counts[positions].astype(np.int64)
+
+
+def _name_parallel_links(states: Labels, target: States, is_first: Mask) -> tuple[Labels, States]:
+    """Name a state's first link to y `y`, and its further ones `(y, 2)`, `(y, 3)`, ..."""
+    rows = np.arange(len(target))
+    copy = rows - np.maximum.accumulate(np.where(is_first, rows, 0))
+    copies = np.ones(len(states), np.int64)
+    np.maximum.at(copies, target[~is_first], copy[~is_first] + 1)
+    names = [
+        (state, k + 1) if k else state
+        for state, count in zip(states, copies.tolist(), strict=True)
+        for k in range(count)
+    ]
+    if len(set(names)) < len(names):
+        raise InputError("the name (target, number) of a parallel link is also a state's label")
+    return Objects(names), ((np.cumsum(copies) - copies)[target] + copy).astype(np.int32)
+
+
+def _per_pair(values: Floats, start: Positions, chances: Chances | None) -> Floats:
+    """The value written on any or all of a pair's rows; its expectation where they differ."""
+    low, high = np.fmin.reduceat(values, start[:-1]), np.fmax.reduceat(values, start[:-1])
+    differs = low < high
+    if not differs.any():
+        return low
+    mean = np.nan if chances is None else np.add.reduceat(values * chances.values, start[:-1])
+    return np.where(differs, mean, low)

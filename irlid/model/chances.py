@@ -1,0 +1,68 @@
+"""Checks that each pair's probabilities sum to 1, and finds how precise they are."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from irlid.arrays import Floats, Positions
+from irlid.errors import InputError
+from irlid.model.dynamics import Chances
+from irlid.model.numbers import DOUBLE, SINGLE, Numbers, read_numbers
+
+ALWAYS_FORGIVEN = 1e-6  # a cut tail, or float32 arithmetic earlier in the user's pipeline
+NEVER_FORGIVEN = 5e-3
+FEWEST_DIGITS = 3  # 0.333 three times is rounding; 0.33 or 0.3 may as well be a mistake
+
+
+def normalise(numbers: Numbers, start: Positions, name: Callable[[int], str]) -> Chances:
+    """The chances of pairs that own the positive `numbers[start[p]:start[p + 1]]`."""
+    values, precision, exact = numbers
+    with np.errstate(over="ignore"):
+        totals = np.add.reduceat(values, start[:-1])
+    counts, error = np.diff(start), np.abs(totals - 1)
+    if (error <= (counts + 8) * precision).all():
+        if exact is not None:
+            sums = exact.sums(start)
+            if np.array_equal(sums.numerators, sums.denominators):
+                return Chances(start, values, DOUBLE, exact)
+    elif precision < SINGLE and values.max() <= 1 and _were_single(values):
+        return normalise(read_numbers(values.astype(np.float32), "P"), start, name)
+    else:
+        precision = max(precision, _decimal_rounding(values))
+    forgiven = np.clip(counts * precision * (1 + 1e-6), ALWAYS_FORGIVEN, NEVER_FORGIVEN)
+    if (error > forgiven).any():
+        pair = int(np.argmax(error > forgiven))
+        raise InputError(f"the probabilities of {name(pair)} sum to {totals[pair]:.10g}, not 1")
+    # Scaling a row to sum 1 moves each entry by its share of the row's error.
+    precision = max(precision, float((error * np.maximum.reduceat(values, start[:-1])).max()))
+    return Chances(start, values / np.repeat(totals, counts), precision, None)
+
+
+def _were_single(values: Floats) -> bool:
+    return np.array_equal(values, values.astype(np.float32))
+
+
+def _decimal_rounding(values: Floats) -> float:
+    """Half a unit of the last digit, if the values were written with few significant digits."""
+    values = values[(values < 1) & (values > 1e-200)]
+    if len(values) == 0:
+        return 0.0
+    decade = 10 ** (np.floor(np.log10(values)) + 1)
+    mantissas = values / decade
+    for digits in range(FEWEST_DIGITS, 13):
+        scaled = mantissas * 10.0**digits
+        mantissas = mantissas[np.abs(scaled - np.rint(scaled)) > 8 * DOUBLE * scaled]
+        if len(mantissas) == 0:
+            return 0.5 * 10.0**-digits * float(decade.max())
+    return 0.0
+
+
+def add_repeats(chances: Chances, first: Positions) -> Chances:
+    """Merge each edge that is not listed in `first` into the edge before it."""
+    runs = np.append(first, len(chances.values))
+    return Chances(
+        np.searchsorted(runs, chances.edge_start),
+        np.add.reduceat(chances.values, first),
+        chances.precision * (1 if chances.exact else int(np.diff(runs).max())),
+        chances.exact and chances.exact.sums(runs),
+    )

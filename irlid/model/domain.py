@@ -1,0 +1,162 @@
+"""`Domain`: a finite MDP without its reward."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from irlid.arrays import Floats
+from irlid.errors import InputError
+from irlid.labels import Label, Labels, quote
+from irlid.model.assemble import assemble
+from irlid.model.dynamics import Dynamics
+from irlid.model.parts import Pairs, Parts
+from irlid.model.selection import find_label, unknown_state
+from irlid.model.successors import from_successors
+from irlid.readers.edge_list import from_columns
+from irlid.readers.transitions import read_transitions
+
+
+class Domain:
+    """States, their actions, the transition probabilities and the initial states.
+
+    A domain is checked once, copies its input, and never changes. A state with no action is
+    terminal. Every per-pair array follows `pairs`: by state, then by action, with labels sorted.
+
+    `initial` is one label (a tuple is a label), a list or integer array of labels, a boolean
+    mask over `states`, or `irlid.ALL`.
+
+    >>> domain = Domain.from_edges(list("AABC"), [0, 1, 0, 0], list("BCAB"), initial="A")
+    >>> domain.pairs
+    [('A', 0), ('A', 1), ('B', 0), ('C', 0)]
+    """
+
+    parts: Parts
+    dynamics: Dynamics
+
+    def __init__(self, parts: Parts) -> None:
+        if not isinstance(parts, Parts):
+            raise InputError("make a Domain with one of its from_... methods, or irlid.load")
+        parts.freeze()
+        self.__dict__.update(parts=parts, dynamics=parts.dynamics)
+
+    @classmethod
+    def from_successors(cls, next_state: Any, *, initial: Any) -> "Domain":
+        """A deterministic domain from (states, actions) integers; -1 marks a missing action.
+
+        >>> Domain.from_successors([[1, 2], [0, -1], [-1, -1]], initial=0).n_pairs
+        3
+        """
+        return cls(from_successors(next_state, initial))
+
+    @classmethod
+    def from_transitions(cls, P: Any, *, initial: Any, action_axis: int | None = None) -> "Domain":
+        """A domain from an array of probabilities. A row of zeros is a missing action.
+
+        `action_axis` is 1 for (S, A, S), 2 for (S, S, A), and 0 for (A, S, S) or a list of sparse
+        matrices, as in pymdptoolbox. It is needed where the shape leaves several readings.
+
+        >>> Domain.from_transitions([[[0.5, 0.5]], [[1, 0]]], initial=0).is_deterministic
+        False
+        """
+        return cls(assemble(read_transitions(P, action_axis), initial))
+
+    @classmethod
+    def from_edges(
+        cls, state: Any, action: Any, next_state: Any, probability: Any = None, *, initial: Any
+    ) -> "Domain":
+        """A domain from columns with a row for each transition. Labels are any hashable values.
+
+        Probabilities may be Fractions; a zero is no edge, and repeated rows add up. Without them,
+        each pair has one next state. If `action` is None, each row is an action.
+
+        >>> Domain.from_edges(["s", "s"], ["go", "go"], ["s", "t"], [0.9, 0.1], initial="s").states
+        ['s', 't']
+        """
+        return cls(assemble(from_columns(state, action, next_state, probability), initial))
+
+    @property
+    def n_states(self) -> int:
+        return self.dynamics.n_states
+
+    @property
+    def n_pairs(self) -> int:
+        return self.dynamics.n_pairs
+
+    @property
+    def is_deterministic(self) -> bool:
+        return self.dynamics.is_deterministic
+
+    @property
+    def states(self) -> Labels:
+        """The labels of the states, as a read-only sequence."""
+        return self.parts.states
+
+    @property
+    def pairs(self) -> Pairs:
+        """The (state, action) labels, as a read-only sequence."""
+        return Pairs(self.parts)
+
+    @property
+    def initial(self) -> Sequence[Label]:
+        """The labels of the initial states."""
+        return self.states.take(self.dynamics.initial)
+
+    @property
+    def terminal(self) -> Sequence[Label]:
+        """The labels of the states that have no action."""
+        return self.states.take(self.dynamics.terminal.nonzero()[0])
+
+    @property
+    def columns(self) -> Mapping[str, Floats]:
+        """The source's further numeric columns, with a value for each pair; NaN where empty."""
+        return MappingProxyType(self.parts.columns)
+
+    @property
+    def coordinates(self) -> Floats | None:
+        """A point (x, y) for each state, if the source has them; (column, row) on a grid."""
+        return self.parts.coordinates
+
+    @property
+    def horizon(self) -> int | None:
+        """The source's own time limit in decisions, if it has one."""
+        return self.parts.horizon
+
+    def state_index(self, state: Label) -> int:
+        """The position of a state in `states`."""
+        index = find_label(self.states, state)
+        if index < 0:
+            raise unknown_state(self.states, state, "the label")
+        return index
+
+    def pair_index(self, state: Label, action: Label) -> int:
+        """The position of a pair in `pairs`, and so in every per-pair array."""
+        index = self.pairs.find((state, action))
+        if index < 0:
+            label = self.states[self.state_index(state)]
+            raise InputError(f"state {quote(label)} has no action {quote(action)}")
+        return index
+
+    def state_label(self, index: int) -> Label:
+        return self.states[index]
+
+    def pair_label(self, index: int) -> tuple[Label, Label]:
+        return self.pairs.item(range(self.n_pairs)[index])
+
+    def __repr__(self) -> str:
+        kind = "deterministic" if self.is_deterministic else "stochastic"
+        return (
+            f"<Domain: {self.n_states:,} states ({len(self.dynamics.initial):,} initial), "
+            f"{self.n_pairs:,} pairs, {kind}>"
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Domain cannot be changed")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError("a Domain cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A fresh Dynamics leaves its caches behind.
+        old = self.dynamics
+        bare = Dynamics(old.pair_start, old.target, old.initial, old.chances)
+        return Domain, (self.parts._replace(dynamics=bare),)

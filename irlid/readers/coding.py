@@ -1,0 +1,89 @@
+"""Replaces columns of labels by indices into their sorted, distinct values."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Array, States
+from irlid.errors import InputError
+from irlid.labels import Indices, Integers, Label, Labels, Objects, plain, quote, sort_key
+
+
+def as_column(values: Any, what: str) -> Array | list[Label]:
+    """An int32 or int64 array if the labels are integers that fit; otherwise a list."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be a sequence of labels, not {quote(values)}")
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.ndim == 2:
+            return list(map(tuple, array.tolist()))
+        if array.ndim != 1:
+            raise InputError(f"{what} must be a sequence of labels, not of shape {array.shape}")
+        if array.dtype in (np.int32, np.int64):
+            return np.ascontiguousarray(array)
+        kind = array.dtype.kind
+        if kind in "iuf" and np.all((np.abs(array) < 2**53) & (array == np.round(array))):
+            return array.astype(np.int64)
+        values = array.tolist()
+    labels = list(values)
+    types = set(map(type, labels))
+    if all(kind is int or issubclass(kind, np.signedinteger) for kind in types):
+        try:
+            return np.array(labels, np.int64)
+        except OverflowError:
+            pass
+    return labels
+
+
+def encode(*columns: Array | list[Label]) -> tuple[Labels, list[States]]:
+    """The labels that occur in any of the columns, and each column as indices into them."""
+    arrays = [column for column in columns if isinstance(column, np.ndarray)]
+    if len(arrays) == len(columns):
+        return _encode_integers(arrays)
+    lists = [column if isinstance(column, list) else column.tolist() for column in columns]
+    labels = sorted_labels(chain(*lists))
+    index_of = dict(zip(labels, range(len(labels)), strict=True)).__getitem__
+    codes = [np.fromiter(map(index_of, column), np.int32, len(column)) for column in lists]
+    return Objects(labels), codes
+
+
+def sorted_labels(labels: Iterable[Label]) -> list[Label]:
+    """The distinct labels as plain Python values, in order."""
+    try:
+        distinct = list(dict.fromkeys(labels))
+    except TypeError as error:
+        raise InputError(f"labels must be hashable, as tuples are ({error})") from None
+    types = set(map(type, distinct))
+    if not types <= {int, str}:
+        distinct = list(map(plain, distinct))
+        if any((label != label) is not False for label in distinct):
+            raise InputError("a label is missing (NaN)")
+    if frozenset not in types:
+        try:
+            return sorted(distinct)
+        except TypeError:
+            pass
+    return sorted(distinct, key=sort_key)
+
+
+def _encode_integers(columns: list[Array]) -> tuple[Labels, list[States]]:
+    size = sum(map(len, columns))
+    if size == 0:
+        return Indices(0), [np.empty(0, np.int32) for _ in columns]
+    low = min(int(column.min()) for column in columns if len(column))
+    high = max(int(column.max()) for column in columns if len(column))
+    if high - low > 4 * size + 1024:
+        values, inverse = np.unique(np.concatenate(columns), return_inverse=True)
+        ends = np.cumsum([len(column) for column in columns[:-1]], dtype=np.int64)
+        return Integers(values.astype(np.int64)), np.split(inverse.astype(np.int32), ends)
+    offsets = [column - np.int64(low) if low else column for column in columns]
+    present = np.zeros(high - low + 1, np.bool_)
+    for column in offsets:
+        present[column] = True
+    if present.all():
+        labels = Integers(np.arange(len(present)) + low) if low else Indices(len(present))
+        return labels, [column.astype(np.int32) for column in offsets]
+    rank = np.cumsum(present, dtype=np.int32) - 1
+    return Integers(np.flatnonzero(present) + low), [rank[column] for column in offsets]
