@@ -1,0 +1,3 @@
+from irlid.arrays import Positions, States
+
+def fold(start: Positions, target: States) -> tuple[States, States]: ...

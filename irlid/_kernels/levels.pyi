@@ -1,0 +1,8 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from irlid.arrays import Positions, States
+
+def bound_period(
+    start: Positions, target: States, roots: States | None = None
+) -> tuple[int, int, int, NDArray[np.uint32]] | None: ...

@@ -1,0 +1,3 @@
+from irlid.arrays import Positions, States
+
+def along_chains(start: Positions, target: States) -> tuple[Positions, States, States]: ...

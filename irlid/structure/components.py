@@ -1,0 +1,60 @@
+"""Strong components, their periods and their cyclic classes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irlid._kernels import components as kernel
+from irlid._kernels.renumber import along_chains
+from irlid.arrays import Mask, States
+from irlid.model.dynamics import Graph
+
+CACHED_STATES = 1 << 16  # a smaller graph stays in the cache however it is numbered
+
+
+class Components(NamedTuple):
+    """The strong components of a graph, numbered so that no edge leads to a higher one.
+
+    `of` and `depth` have an entry for each state; `of` is -1 for a state with no edge in or out.
+    `period` (0 without a cycle) and `entered` (from another component) have one for each
+    component. A component that is not entered is a source.
+    """
+
+    of: States
+    depth: States
+    period: States
+    entered: Mask
+
+    def cyclic_class_of(self) -> States:
+        """Each state's class, which an edge inside its component raises by 1 modulo the period.
+
+        It is -1 for a state that is on no cycle.
+        """
+        period = np.append(self.period, np.int32(0))[self.of]
+        return np.where(period > 0, self.depth % np.maximum(period, 1), np.int32(-1))
+
+    def members(self, component: int) -> States:
+        return np.flatnonzero(self.of == component).astype(np.int32)
+
+
+def strong_components(graph: Graph) -> Components:
+    graph, number = localised(graph)
+    of, depth, period, entered = kernel.strong_components(*graph)
+    if number is not None:
+        of, depth = of[number], depth[number]
+    return Components(of, depth, period, entered)
+
+
+def localised(graph: Graph) -> tuple[Graph, States | None]:
+    """The graph, renumbered if that speeds up a depth-first search, and the new numbers if so."""
+    n = len(graph.start) - 1
+    if n < CACHED_STATES or not len(graph.target):
+        return graph, None
+    # Neighbours in memory mostly have their first successors close together, or the order is poor.
+    sample = np.arange(0, n - 1, n // 256 + 1)
+    edges = graph.start[sample], graph.start[sample + 1]
+    ours, theirs = (graph.target.take(edge, mode="clip") for edge in edges)
+    if np.median(np.abs(ours - theirs)) < n // 64:
+        return graph, None
+    start, target, number = along_chains(*graph)
+    return Graph(start, target), number

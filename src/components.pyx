@@ -1,0 +1,197 @@
+"""Strong components and their periods, in one depth-first search: O(states + edges).
+
+This is the path-based method (Gabow 2000). Unfinished states wait on a stack, which is cut into
+blocks that are known to be strongly connected. An edge x -> y to a waiting state merges all blocks
+from y's upwards. Its slack is depth(x) + 1 - depth(y), and a component's period is the gcd of the
+slacks inside it.
+
+Two savings make a long chain cheap: only blocks with a cycle are recorded, and a state is noted
+for the way back only if it has edges left.
+"""
+import numpy as np
+
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport llabs
+
+from common cimport poll, position_t, state_t
+from search cimport gcd, prefetch
+
+cdef enum Goal:
+    COMPONENTS
+    CYCLE_GCD
+    APERIODIC_ROOT
+
+
+def strong_components(const position_t[::1] start, const state_t[::1] target):
+    """Component and depth of each state; period of each component, and whether an edge enters it.
+
+    A state with no edge in or out is left in component -1.
+    """
+    return search(start, target, 0, COMPONENTS, INT64_MAX)
+
+
+def components_unless_aperiodic(
+    const position_t[::1] start, const state_t[::1] target, state_t root
+):
+    """As `strong_components`, but None as soon as the root's component proves aperiodic."""
+    return search(start, target, root, APERIODIC_ROOT, INT64_MAX)
+
+
+def cycle_gcd(const position_t[::1] start, const state_t[::1] target, int64_t max_edges):
+    """The gcd of all cycle lengths, or None if following `max_edges` edges does not settle it."""
+    return search(start, target, 0, CYCLE_GCD, max_edges)
+
+
+cdef search(
+    const position_t[::1] start,
+    const state_t[::1] target,
+    state_t root,
+    Goal goal,
+    int64_t edges_left,
+):
+    cdef Py_ssize_t n = start.shape[0] - 1
+    # State x has its mark at 2x and its depth beside it. The mark is 0 until x is found, then
+    # its place on the stack (from 1), then ~component.
+    visits = np.zeros(2 * n, np.int32)
+    periods = np.empty(n, np.int32)
+    entries = np.empty(n, np.uint8)
+    cdef state_t[::1] visit = visits, period = periods
+    cdef uint8_t[::1] entered = entries
+    cdef state_t[::1] stack = np.empty(n + 1, np.int32)
+    cdef position_t[::1] way_back = np.empty(2 * n, np.int64)  # state, next edge
+    cdef state_t[::1] lower_blocks = np.empty(3 * n, np.int32)  # first, last, cycles
+
+    # The top block with a cycle spans the places first..last, and its slacks have gcd `cycles`.
+    cdef Py_ssize_t first = 0, last = 0, blocks = 0
+    cdef uint32_t cycles = 0, all_cycles = 0
+    cdef Py_ssize_t i, x, y, mark, keep, bottom, top = 0, returns = 0, found = 0, count = 0
+    cdef state_t depth
+    cdef position_t edge, end, ahead
+    cdef int64_t work = 0
+    cdef bint stopped = False
+
+    with nogil:
+        for i in range(-1, n if n else -1):
+            x = root if i < 0 else i
+            edge, end = start[x], start[x + 1]
+            if visit[2 * x] or edge == end:
+                continue
+            top, depth = 1, 0
+            stack[1] = x
+            visit[2 * x] = 1
+            found += 1
+            while top:
+                while edge < end and not stopped:
+                    y = target[edge]
+                    edge += 1
+                    mark = visit[2 * y]
+                    if mark == 0:
+                        if edge < end:
+                            way_back[returns], way_back[returns + 1] = x, edge
+                            returns += 2
+                        x = y
+                        top += 1
+                        depth += 1
+                        found += 1
+                        stack[top] = x
+                        visit[2 * x], visit[2 * x + 1] = top, depth
+                        edge, end = start[x], start[x + 1]
+                        for ahead in range(edge + 1, min(end, edge + 4)):
+                            prefetch(&visit[2 * <Py_ssize_t>target[ahead]])
+                            prefetch(&start[target[ahead]])
+                    elif mark < 0:
+                        entered[~mark] = True
+                    else:
+                        if mark > last:
+                            lower_blocks[blocks] = first
+                            lower_blocks[blocks + 1] = last
+                            lower_blocks[blocks + 2] = cycles
+                            blocks += 3
+                            first, cycles = mark, 0
+                        elif mark < first:
+                            first = mark
+                            while lower_blocks[blocks - 2] >= mark:
+                                blocks -= 3
+                                first = min(mark, lower_blocks[blocks])
+                                cycles = gcd(cycles, lower_blocks[blocks + 2])
+                        last = top
+                        cycles = gcd(cycles, llabs(<int64_t>depth + 1 - visit[2 * y + 1]))
+                        if goal == CYCLE_GCD:
+                            all_cycles = gcd(all_cycles, cycles)
+                            stopped = all_cycles == 1
+                        elif goal == APERIODIC_ROOT:
+                            stopped = i < 0 and first == 1 and cycles == 1
+                    edges_left -= 1
+                    stopped |= edges_left < 0
+                    poll(&work, 2)
+                if stopped or (goal == CYCLE_GCD and found == n and not returns):
+                    break
+
+                keep = 0
+                if returns:
+                    returns -= 2
+                    x, edge = way_back[returns], way_back[returns + 1]
+                    keep, depth, end = visit[2 * x], visit[2 * x + 1], start[x + 1]
+                # Each block above that of the state to go on from is a whole component.
+                while top > keep and (last < top or first > keep):
+                    bottom = top
+                    period[count] = 0
+                    if last == top:
+                        bottom = first
+                        period[count] = cycles
+                        blocks -= 3
+                        first = lower_blocks[blocks]
+                        last = lower_blocks[blocks + 1]
+                        cycles = lower_blocks[blocks + 2]
+                    entered[count] = bottom > 1
+                    while top >= bottom:
+                        visit[2 * <Py_ssize_t>stack[top]] = ~count
+                        top -= 1
+                    count += 1
+            if top:
+                break
+
+    if goal == CYCLE_GCD:
+        return None if edges_left < 0 else all_cycles
+    if stopped:
+        return None
+    with nogil:
+        for x in range(n):
+            visit[2 * x] = ~visit[2 * x]
+    return visits[::2], visits[1::2], periods[:count], entries[:count].view(np.bool_)
+
+
+def starved_sources(
+    const state_t[:] component,
+    const state_t[:] depth,
+    const state_t[::1] period,
+    const uint8_t[::1] entered,
+    const state_t[::1] initial,
+):
+    """The components with no edge in that lack a cycle, or an initial state in a cyclic class."""
+    cdef Py_ssize_t count = period.shape[0], classes = 0, starved = 0, c, i
+    cdef state_t x
+    # Holds each source's offset into `has_start`, until the answer overwrites it.
+    result = np.empty(count, np.int32)
+    cdef state_t[::1] offset = result
+    cdef uint8_t[::1] has_start = np.zeros(component.shape[0], np.uint8)
+    cdef bint fed
+    with nogil:
+        for c in range(count):
+            if not entered[c]:
+                offset[c] = classes
+                classes += period[c]
+        for i in range(initial.shape[0]):
+            x = initial[i]
+            c = component[x]
+            if c >= 0 and not entered[c] and period[c]:
+                has_start[offset[c] + depth[x] % period[c]] = True
+        for c in range(count):
+            if not entered[c]:
+                fed = period[c] > 0
+                for i in range(offset[c], offset[c] + period[c]):
+                    fed &= has_start[i]
+                if not fed:
+                    offset[starved] = c
+                    starved += 1
+    return result[:starved]
