@@ -1,10 +1,26 @@
 """Can inverse reinforcement learning identify the reward of a finite MDP?"""
 
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
 from irlid.model.domain import Domain
 from irlid.model.selection import ALL, Text
+from irlid.planning.policy import soft_policy
 from irlid.structure.coverable import is_coverable, mdp_id_test
 from irlid.structure.period import period
+
+if TYPE_CHECKING:
+    from irlid import lqg
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        # These modules load on first use, which keeps `import irlid` quick.
+        if name in {"lqg"}:
+            return import_module(f"irlid.{name}")
+        raise AttributeError(f"module 'irlid' has no attribute {name!r}")
+
 
 __all__ = [
     "ALL",
@@ -15,6 +31,8 @@ __all__ = [
     "TimeLimitError",
     "UndecidedError",
     "is_coverable",
+    "lqg",
     "mdp_id_test",
     "period",
+    "soft_policy",
 ]

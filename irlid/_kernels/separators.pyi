@@ -1,0 +1,3 @@
+from irlid.arrays import Positions, States
+
+def widest_separator(start: Positions, target: States) -> int: ...

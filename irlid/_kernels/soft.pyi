@@ -1,0 +1,21 @@
+from irlid.arrays import Floats, Positions, States
+
+def back_up(
+    pair_start: Positions,
+    edge_start: Positions | None,
+    target: States,
+    chance: Floats | None,
+    reward: Floats,
+    discount: float,
+    temperature: float,
+    most_actions: int,
+    level: int,
+    values: Floats,
+    cuts: Positions,
+    policy: Floats | None,
+    as_log: bool,
+    done: int,
+    steps: int,
+    counters: Positions,
+) -> None: ...
+def drop_common_part(numbers: Floats) -> None: ...

@@ -1,0 +1,1 @@
+"""From a reward to the policy of a MaxEnt expert, and back."""

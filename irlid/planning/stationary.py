@@ -1,0 +1,141 @@
+"""The fixed point V = T(V) of the soft backup T.
+
+Steps of T are cheap, and enough where the chain mixes quickly. Whenever a round of them has not
+converged, a Newton step (soft policy iteration) solves (I - γ P_π) d = T(V) - V and adds d.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from irlid._kernels.reach import distances
+from irlid._kernels.soft import drop_common_part
+from irlid.arrays import Floats, Mask, States
+from irlid.errors import InputError, UndecidedError
+from irlid.model.dynamics import Dynamics
+from irlid.planning.planner import Planner
+
+ROUNDING = 8 * np.finfo(float).eps
+STEPS_PER_ROUND = (32, 32, 64, 128)
+# An undiscounted policy that ends the episode only by actions rarer than this never ends it.
+RAREST_EXIT = 1e-10
+
+
+class InfiniteValueError(InputError):
+    """An undiscounted expert would never end the episode."""
+
+
+def settle(planner: Planner, name: Callable[[int], str]) -> None:
+    """Move the planner's values to the fixed point. `name` describes a state, for errors."""
+    dynamics = planner.dynamics
+    if planner.discount == 1:
+        _refuse_dead_ends(dynamics, name)
+    newton, best, stalls = None, math.inf, 0
+    # News of a far reward travels at least one state with each step.
+    for round_ in range(200 + dynamics.n_states // sum(STEPS_PER_ROUND)):
+        for steps in STEPS_PER_ROUND:
+            planner.step(steps)
+            policy, gap, rounding = _measure(planner)
+            worst = np.abs(gap).max()
+            excess = math.inf if worst > rounding else _local_excess(planner, policy, gap)
+            if excess <= 1:
+                break
+        if planner.discount == 1:
+            _refuse_endless_gain(planner, policy, gap, rounding, name)
+        # Newton's method stalls on noise, which small values inherit from large ones.
+        stalls = stalls + 1 if worst >= best / 2 else 0
+        if excess <= 1 or (stalls and worst <= 4 ** min(stalls, 4) * rounding):
+            return
+        best = min(best, worst)
+        if newton is None:
+            from irlid.planning.newton import Newton
+
+            newton = Newton(dynamics, planner.discount)
+        planner.value[:] += newton.step(policy, gap)
+        if planner.is_endless:
+            drop_common_part(planner.value)
+        elif round_ == 2:
+            # Newton's method is slow to learn of a far exit; heading for it bounds the values.
+            np.maximum(planner.value, newton.step(*_way_out(planner)), out=planner.value)
+    raise UndecidedError(f"the soft values did not converge: a step still moves them by {worst:g}")
+
+
+def _measure(planner: Planner) -> tuple[Floats, Floats, float]:
+    """The policy, T(V) - V less any constant that does not matter, and the noise in that."""
+    policy, gap = planner.look_ahead()
+    size = np.abs(planner.value)
+    dynamics = planner.dynamics
+    # The errors of a long sum grow like its root.
+    terms = math.sqrt(1 + len(dynamics.target) / dynamics.n_pairs / 8)
+    rounding = ROUNDING * terms * (size.max() + np.abs(gap).max() + planner.temperature)
+    if planner.is_endless:
+        # Values that all drift would spend their digits on the drift.
+        planner.reward -= np.clip(0, gap.min(), gap.max())
+        gap -= gap[size.argmin()]
+    return policy, gap, rounding
+
+
+def _local_excess(planner: Planner, policy: Floats, gap: Floats) -> float:
+    """The largest gap in units of its own state's rounding, which may be far below the rest."""
+    dynamics = planner.dynamics
+    reward = np.bincount(dynamics.pair_state, policy * np.abs(planner.reward), dynamics.n_states)
+    size = np.abs(planner.value) + reward + planner.temperature
+    if planner.is_endless:
+        size += size[np.abs(planner.value).argmin()]
+    return float((np.abs(gap) / size).max() / ROUNDING)
+
+
+def _refuse_dead_ends(dynamics: Dynamics, name: Callable[[int], str]) -> None:
+    state = _trapped(dynamics, np.ones(dynamics.n_pairs, bool), dynamics.terminal)
+    if state is not None:
+        hint = "; `domain.reachable()` drops it" if dynamics.distance[state] < 0 else ""
+        raise InfiniteValueError(
+            "an infinite horizon needs a discount below 1, or a way to a terminal state "
+            f"from everywhere: state {name(state)} has none{hint}"
+        )
+
+
+def _refuse_endless_gain(
+    planner: Planner, policy: Floats, gap: Floats, rounding: float, name: Callable[[int], str]
+) -> None:
+    """Raise if the policy keeps to states whose values do not fall: they then rise for ever."""
+    rarest = min(max(RAREST_EXIT, 16 * rounding / planner.temperature), 1e-6)
+    settled = np.abs(gap).max() <= 4 * rounding + RAREST_EXIT / 10 * planner.temperature
+    ways_out = planner.dynamics.terminal if settled else gap <= rounding
+    if (state := _trapped(planner.dynamics, policy > rarest, ways_out)) is not None:
+        raise InfiniteValueError(
+            f"the soft value of state {name(state)} is infinite, or too near that to compute: "
+            "never ending the episode costs nothing once the entropy is counted. "
+            "Lower the rewards, the temperature or the discount"
+        )
+
+
+def _trapped(dynamics: Dynamics, taken: Mask, ways_out: Mask) -> int | None:
+    """A state from which the pairs `taken` never lead to one of `ways_out`."""
+    if ways_out.all():
+        return None
+    distance = _steps_to(dynamics, taken, ways_out)
+    return int(distance.argmin()) if distance.min() < 0 else None
+
+
+def _steps_to(dynamics: Dynamics, taken: Mask, goals: Mask) -> States:
+    """The fewest steps from each state to one of `goals`, by the pairs `taken`; -1 for no way."""
+    edges_of = np.diff(dynamics.edge_start)
+    target = dynamics.target[np.repeat(taken, edges_of)]
+    source = np.repeat(dynamics.pair_state[taken], edges_of[taken])
+    start = np.append(0, np.bincount(target, minlength=dynamics.n_states).cumsum())
+    return distances(start, source[target.argsort()], np.flatnonzero(goals).astype(np.int32))
+
+
+def _way_out(planner: Planner) -> tuple[Floats, Floats]:
+    """The policy that heads for the nearest terminal state, and its reward in each state."""
+    dynamics = planner.dynamics
+    distance = _steps_to(dynamics, np.ones(dynamics.n_pairs, bool), dynamics.terminal)
+    expected = dynamics.matrix() @ np.where(distance < 0, dynamics.n_states, distance)
+    chosen = np.lexsort((expected, dynamics.pair_state))[
+        dynamics.pair_start[:-1][~dynamics.terminal]
+    ]
+    policy, reward = np.zeros(dynamics.n_pairs), np.zeros(dynamics.n_states)
+    policy[chosen], reward[~dynamics.terminal] = 1, planner.reward[chosen]
+    return policy, reward
