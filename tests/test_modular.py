@@ -13,6 +13,11 @@ LARGEST = 2**62 - 57
 PRIMES = [3, 101, 2**22 - 3, 2**22 + 15, 2**31 - 1, 2**61 + 15, LARGEST]
 
 
+@pytest.fixture(autouse=True)
+def blas_on_small_matrices(monkeypatch):
+    monkeypatch.setattr(modular, "BLAS_FROM", 24)
+
+
 def draw(rng, shape, p):
     """Random residues, with the extreme ones over-represented."""
     extremes = np.array([0, 1, p // 2, p // 2 + 1, p - 1], np.uint64)

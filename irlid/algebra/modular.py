@@ -16,7 +16,8 @@ from irlid.budget import check
 Residues: TypeAlias = NDArray[np.uint64]
 
 EXACT_DEPTH = 2048  # so many products of the floats that stand for residues add up exactly
-BLAS_FROM = 24  # the least side of a product that repays the conversion to floats
+# The least side of a product that repays turning each residue into one float, or into six.
+BLAS_FROM_SMALL_PRIME, BLAS_FROM = 12, 192
 PANEL_ENTRIES = 1 << 20  # of a product formed at once; bounds memory and the time between checks
 LEAF_ROWS = 16
 LEAF_ENTRIES = 48 * 48
@@ -122,16 +123,22 @@ def reduction(matrix: Residues, p: int) -> Reduction:
         return Reduction(*mod_dense.gauss_jordan(np.ascontiguousarray(matrix), p))
     half = min(height // 2, width)
     upper = reduction(matrix[:half], p)
-    lower = reduction(_clear_pivots(matrix[half:], upper, p), p)
+    lower = reduction(clear_pivots(matrix[half:], upper, p), p)
+    return extend(upper, lower._replace(sources=lower.sources + half), p)
+
+
+def extend(upper: Reduction, lower: Reduction, p: int) -> Reduction:
+    """Join `upper` with the reduction of further rows that were cleared of its pivots."""
     return Reduction(
-        np.concatenate([upper.sources, lower.sources + half]),
+        np.concatenate([upper.sources, lower.sources]),
         np.concatenate([upper.pivots, upper.others[lower.pivots]]),
         upper.others[lower.others],
-        np.concatenate([_clear_pivots(upper.rest, lower, p), lower.rest]),
+        np.concatenate([clear_pivots(upper.rest, lower, p), lower.rest]),
     )
 
 
-def _clear_pivots(rows: Residues, by: Reduction, p: int) -> Residues:
+def clear_pivots(rows: Residues, by: Reduction, p: int) -> Residues:
+    """What is left in the other columns when reduced rows cancel the pivot columns."""
     remainder = rows.take(by.others, axis=1)
     if remainder.size:
         _subtract_product(remainder, rows.take(by.pivots, axis=1), by.rest, p)
@@ -140,7 +147,7 @@ def _clear_pivots(rows: Residues, by: Reduction, p: int) -> Residues:
 
 def _subtract_product(target: Residues, a: Residues, b: Residues, p: int) -> None:
     contiguous = np.ascontiguousarray
-    if min(len(a), *b.shape) < (BLAS_FROM if p >> 22 else BLAS_FROM // 4):
+    if min(len(a), *b.shape) < (BLAS_FROM if p >> 22 else BLAS_FROM_SMALL_PRIME):
         mod_dense.subtract_dots(target, contiguous(a), contiguous(b.T), p)
         return
     height = max(PANEL_ENTRIES // max(b.shape), BLAS_FROM)
