@@ -8,7 +8,10 @@ from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
 from irlid.model.domain import Domain
 from irlid.model.selection import ALL, Text
 from irlid.planning.policy import soft_policy
+from irlid.structure.bitmatrix import BitMatrix
 from irlid.structure.coverable import is_coverable, mdp_id_test
+from irlid.structure.covering import covering_time, mdp_cover_test
+from irlid.structure.paths import path_matrix
 from irlid.structure.period import period
 
 if TYPE_CHECKING:
@@ -24,15 +27,19 @@ else:
 
 __all__ = [
     "ALL",
+    "BitMatrix",
     "Domain",
     "InputError",
     "IrlidError",
     "Text",
     "TimeLimitError",
     "UndecidedError",
+    "covering_time",
     "is_coverable",
     "lqg",
+    "mdp_cover_test",
     "mdp_id_test",
+    "path_matrix",
     "period",
     "soft_policy",
 ]

@@ -1,0 +1,9 @@
+from irlid.arrays import Array, Positions, States
+
+def follow_until_nested(
+    start: Positions, target: States, source: int, until: int
+) -> tuple[int, int, States, Array, int]: ...
+def last_arrivals(start: Positions, target: States, sources: States, gap: int) -> Array: ...
+def last_weighted_arrivals(
+    start: Positions, target: States, length: Array, sources: States, gap: int
+) -> Array: ...

@@ -1,0 +1,132 @@
+"""Packed boolean matrices as bare arrays of words: their size, conversions and product."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from irlid._kernels.bitproduct import Product, best_level, empty_words, pack_entries
+from irlid.arrays import Array, States
+from irlid.budget import check
+from irlid.errors import InputError
+from irlid.model.dynamics import Graph
+
+Task = TypeVar("Task")
+
+LEVEL = best_level()
+# Work is counted in ORs of one block of 512 bits, which take about a nanosecond each.
+WORK_PER_TASK = 1 << 26
+WORK_FOR_THREADS = 1 << 21
+ROWS_PER_TABLE = 1024
+
+
+@cache
+def memory_limit() -> int:
+    """The most bytes that one matrix may take: a power holds four at a time."""
+    if not hasattr(os, "sysconf"):
+        return 2**31
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+
+
+def row_words(n_columns: int) -> int:
+    return 8 * max(1, -(-n_columns // 512))
+
+
+def packed_bytes(n_rows: int, n_columns: int) -> int:
+    return 8 * n_rows * row_words(n_columns)
+
+
+def require_room(n_rows: int, n_columns: int, advice: str = "") -> None:
+    size = packed_bytes(n_rows, n_columns)
+    if size > memory_limit():
+        raise InputError(
+            f"a {n_rows:,} x {n_columns:,} bit matrix takes {size / 1e9:,.1f} GB, past the limit "
+            f"of {memory_limit() / 1e9:,.1f} GB (a quarter of the memory){advice}"
+        )
+
+
+def pack_dense(matrix: Array) -> Array:
+    n_rows, n_columns = matrix.shape
+    words = empty_words(n_rows, row_words(n_columns))
+    octets, used = words.view(np.uint8), -(-n_columns // 8)
+    octets[:, used:] = 0
+    # A few rows at a time, so that the comparison's result stays small and in the cache.
+    step = max(64, (1 << 19) // max(1, n_columns))
+    for begin in range(0, n_rows, step):
+        check()
+        rows = matrix[begin : begin + step]
+        entries = np.ascontiguousarray(rows.astype(np.bool_, copy=False))
+        octets[begin : begin + step, :used] = np.packbits(entries, axis=1, bitorder="little")
+    return words
+
+
+def pack_lists(lists: Graph, n_columns: int) -> Array:
+    words = empty_words(len(lists.start) - 1, row_words(n_columns))
+    pack_entries(*lists, words)
+    return words
+
+
+def or_limits(n_middle: int) -> tuple[int, int]:
+    """The entries up to which a row is cheaper by row OR, and the ORs that a fuller row may try."""
+    return n_middle // 24 + 8, n_middle // 24 + 24
+
+
+def multiply(left: Array, right: Array) -> Array:
+    """The product of two matrices that are not empty."""
+    n_rows, n_middle, n_blocks = len(left), len(right), right.shape[1] // 8
+    product = Product(left, right, LEVEL)
+    thin, allowance = or_limits(n_middle)
+    row_work = (1 + max(thin, allowance)) * n_blocks
+    if n_rows * row_work < WORK_FOR_THREADS:
+        unfinished = product.or_rows(0, n_rows, thin, allowance)
+    else:
+        step = max(1, min(WORK_PER_TASK // row_work, n_rows // (4 * _cores())))
+        parts: dict[int, States] = {}
+
+        def or_rows(begin: int) -> None:
+            parts[begin] = product.or_rows(begin, min(begin + step, n_rows), thin, allowance)
+
+        _in_threads(or_rows, range(0, n_rows, step))
+        unfinished = np.concatenate([parts[begin] for begin in sorted(parts)])
+    if len(unfinished) * n_middle * n_blocks // 8 > WORK_FOR_THREADS:
+        rounds = -(-len(unfinished) // (ROWS_PER_TABLE * _cores()))
+        _in_threads(product.four_russians, np.array_split(unfinished, rounds * _cores()))
+    elif len(unfinished):
+        product.four_russians(unfinished)
+    return product.result
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_threads(function: Callable[[Task], None], tasks: Sequence[Task]) -> None:
+    """Share out the tasks. The calling thread takes part, since only it can see Ctrl-C."""
+    waiting = iter(tasks)
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            for task in waiting:
+                if errors:
+                    return
+                check()
+                function(task)
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = [
+        threading.Thread(target=copy_context().run, args=(work,))
+        for _ in range(min(_cores(), len(tasks)) - 1)
+    ]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]
