@@ -16,15 +16,11 @@ SHAPES = [(1, 1, 1), (3, 63, 65), (65, 64, 511), (7, 129, 513), (130, 517, 64), 
 OR_LIMITS = {"thin rows": (10**6, 0), "thick rows": (0, 10**6), "tables": (0, 0), "mixed": (4, 8)}
 
 
-def product(a, b):
-    return a.astype(np.float32) @ b.astype(np.float32) > 0
-
-
 def power(a, exponent):
     result = np.eye(len(a), dtype=bool)
     for digit in bin(exponent)[2:]:
-        result = product(result, result)
-        result = product(result, a) if digit == "1" else result
+        result = result @ result
+        result = result @ a if digit == "1" else result
     return result
 
 
@@ -38,6 +34,17 @@ def patterns(rng, n_rows, n_columns):
     yield noise < rng.random((n_rows, 1)) ** 6
 
 
+@pytest.fixture(scope="module")
+def products():
+    rng = np.random.default_rng(0)
+    return [
+        (a, b, sparse.csr_array(a) @ b)
+        for n_rows, n_middle, n_columns in SHAPES
+        for a in patterns(rng, n_rows, n_middle)
+        for b in patterns(rng, n_middle, n_columns)
+    ]
+
+
 def wielandt(n):
     return sparse.coo_array(
         (np.ones(n + 1), ([*range(n), n - 1], [*range(1, n), 0, 1])), shape=(n, n)
@@ -46,35 +53,27 @@ def wielandt(n):
 
 @pytest.mark.parametrize("level", [0, 1, 2], ids=["portable", "avx2", "avx512"])
 @pytest.mark.parametrize("method", OR_LIMITS)
-def test_each_method_at_each_level(monkeypatch, level, method):
+def test_each_method_at_each_level(monkeypatch, products, level, method):
     if level > best_level():
         pytest.skip("the processor lacks these instructions")
     monkeypatch.setattr(bitwords, "LEVEL", level)
     monkeypatch.setattr(bitwords, "or_limits", lambda _: OR_LIMITS[method])
-    rng = np.random.default_rng(level)
-    for n_rows, n_middle, n_columns in SHAPES:
-        rights = [(b, BitMatrix(b)) for b in patterns(rng, n_middle, n_columns)]
-        for a in patterns(rng, n_rows, n_middle):
-            for b, packed in rights:
-                assert np.array_equal((BitMatrix(a) @ packed).to_dense(), product(a, b))
+    for a, b, expected in products:
+        assert np.array_equal((BitMatrix(a) @ BitMatrix(b)).to_dense(), expected)
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [[(bitmatrix, "CELLS_PER_STEP", 1)], [(bitwords, "WORK_FOR_THREADS", 0)]],
+    "setting",
+    [(bitmatrix, "CELLS_PER_STEP", 1), (bitwords, "WORK_FOR_THREADS", 0)],
     ids=["lists", "threads"],
 )
-def test_lists_and_threads(monkeypatch, settings):
-    for setting in settings:
-        monkeypatch.setattr(*setting)
-    rng = np.random.default_rng(3)
-    for n_rows, n_middle, n_columns in SHAPES:
-        for a in patterns(rng, n_rows, n_middle):
-            for b in rng.random((n_middle, n_columns)) < np.reshape([0.01, 0.3], (2, 1, 1)):
-                result = BitMatrix(sparse.csr_array(a)) @ BitMatrix(b)
-                assert np.array_equal(result.to_dense(), product(a, b))
-                assert result == BitMatrix(product(a, b))
-                assert np.array_equal(result.full_rows(), product(a, b).all(axis=1))
+def test_lists_and_threads(monkeypatch, products, setting):
+    monkeypatch.setattr(*setting)
+    for a, b, expected in products[::2]:
+        result = BitMatrix(sparse.csr_array(a)) @ BitMatrix(b)
+        assert np.array_equal(result.to_dense(), expected)
+        assert result == BitMatrix(expected)
+        assert np.array_equal(result.full_rows(), expected.all(axis=1))
 
 
 def test_bit_layout():

@@ -29,12 +29,12 @@ def method(request, monkeypatch):
 
 def time_on_pair_graph(model, initial):
     pairs = oracle.pairs_of(model)
-    step = np.array([[y in model[x][a] for y, _ in pairs] for x, a in pairs], np.float32)
+    step = np.array([[y in model[x][a] for y, _ in pairs] for x, a in pairs])
     layers = step[[x in initial for x, _ in pairs]]
     for time in range(1, len(model) ** 2 + 2):
         if layers.all(axis=1).any():
             return time
-        layers = np.sign(layers @ step)
+        layers = layers @ step
     return None
 
 
