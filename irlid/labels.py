@@ -2,8 +2,10 @@
 
 import operator
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeAlias, overload
 
@@ -110,6 +112,7 @@ class Integers(Labels):
 
     def __init__(self, values: Array) -> None:
         self.values = values
+        values.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -195,6 +198,41 @@ class Objects(Labels):
 
     def take(self, indices: Array) -> Labels:
         return Objects([self.values[i] for i in indices.tolist()])
+
+
+class Texts(Labels):
+    """Increasing strings, as the UTF-8 bytes `data[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, data: Array, offsets: Positions) -> None:
+        self.data, self.offsets = data, offsets
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def item(self, index: int) -> Label:
+        return str(self.data[self.offsets[index] : self.offsets[index + 1]].data, "utf-8")
+
+    def tolist(self) -> list[Label]:
+        data = self.data.tobytes()
+        return [data[begin:end].decode() for begin, end in pairwise(self.offsets.tolist())]
+
+    def find(self, label: Label) -> int:
+        if not isinstance(label, str):
+            return -1
+        found = bisect_left(range(len(self)), label, key=self.item)
+        return found if found < len(self) and self.item(found) == label else -1
+
+    def find_all(self, labels: Sequence[Label] | Array) -> Positions:
+        if 50 * len(labels) > len(self):
+            return Objects(self.tolist()).find_all(labels)
+        return super().find_all(labels)
+
+    def take(self, indices: Array) -> Labels:
+        begin = self.offsets[indices]
+        sizes = self.offsets[indices + 1] - begin
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        places = np.repeat(begin - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Texts(self.data[places], offsets)
 
 
 class Cells(Labels):

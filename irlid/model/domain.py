@@ -94,7 +94,7 @@ class Domain:
     @property
     def pairs(self) -> Pairs:
         """The (state, action) labels, as a read-only sequence."""
-        return Pairs(self.parts)
+        return self.parts.pairs
 
     @property
     def initial(self) -> Sequence[Label]:

@@ -96,9 +96,9 @@ def _read_objects(array: Array, refuse: Callable[[int], InputError]) -> Numbers:
             rounding, items[index] = _read_float(item)
             precision = max(precision, rounding)
             is_exact = is_exact and items[index] is not None
-        if value == 0 and item != 0:
+        if value == 0 and items[index]:
             # Too small for a float, but whether it is zero must survive.
-            floats[index] = 5e-324 if item > 0 else -5e-324
+            floats[index] = 5e-324 if items[index] > 0 else -5e-324
     exact = Rationals.of(items, array.shape) if is_exact else None
     return Numbers(floats.reshape(array.shape), precision, exact)
 

@@ -53,7 +53,7 @@ class Rationals:
         if bottom.all():
             return Rationals(top, bottom)
         too_large = np.flatnonzero(bottom == 0)
-        rest = Rationals.of([add(run) for run in too_large])
+        rest = Rationals.of([add(run) for run in too_large.tolist()])
         top, bottom = top.astype(rest.numerators.dtype), bottom.astype(rest.numerators.dtype)
         top[too_large], bottom[too_large] = rest.numerators, rest.denominators
         return Rationals(top, bottom)

@@ -9,6 +9,9 @@ import numpy as np
 from irlid.arrays import Array, States
 from irlid.errors import InputError
 from irlid.labels import Indices, Integers, Label, Labels, Objects, plain, quote, sort_key
+from irlid.readers.fields import Fields, intern, look_up
+
+SIGN_BIT = np.int64(-(2**63))
 
 
 def as_column(values: Any, what: str) -> Array | list[Label]:
@@ -75,9 +78,10 @@ def _encode_integers(columns: list[Array]) -> tuple[Labels, list[States]]:
     low = min(int(column.min()) for column in columns if len(column))
     high = max(int(column.max()) for column in columns if len(column))
     if high - low > 4 * size + 1024:
-        values, inverse = np.unique(np.concatenate(columns), return_inverse=True)
-        ends = np.cumsum([len(column) for column in columns[:-1]], dtype=np.int64)
-        return Integers(values.astype(np.int64)), np.split(inverse.astype(np.int32), ends)
+        # With the sign bit flipped and the high byte first, byte order is numeric order.
+        keys = [(column ^ SIGN_BIT).astype(">i8") for column in columns]
+        distinct, codes = intern(*map(Fields.of_items, keys))
+        return Integers(distinct.data.view(">i8") ^ SIGN_BIT), codes
     offsets = [column - np.int64(low) if low else column for column in columns]
     present = np.zeros(high - low + 1, np.bool_)
     for column in offsets:
@@ -86,4 +90,4 @@ def _encode_integers(columns: list[Array]) -> tuple[Labels, list[States]]:
         labels = Integers(np.arange(len(present)) + low) if low else Indices(len(present))
         return labels, [column.astype(np.int32) for column in offsets]
     rank = np.cumsum(present, dtype=np.int32) - 1
-    return Integers(np.flatnonzero(present) + low), [rank[column] for column in offsets]
+    return Integers(np.flatnonzero(present) + low), [look_up(rank, column) for column in offsets]

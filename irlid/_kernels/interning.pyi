@@ -1,0 +1,9 @@
+from typing import final
+
+from irlid.arrays import Array, Positions, States
+
+@final
+class Interner:
+    def __init__(self) -> None: ...
+    def add(self, data: Array, begin: States, end: States, codes: States) -> None: ...
+    def finish(self) -> tuple[Array, Positions, States]: ...

@@ -1,0 +1,184 @@
+"""Splits text into words, and reads fields as numbers. Field i is `data[begin[i]:end[i]]`."""
+import numpy as np
+
+from cpython.conversion cimport PyOS_string_to_double
+from libc.math cimport NAN, isinf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from common cimport poll
+
+
+cdef double POWERS_OF_TEN[23]
+POWERS_OF_TEN[:] = [float(10**power) for power in range(23)]
+
+
+def split_words(const uint8_t[::1] data, bytes separators, uint8_t comment):
+    """Return (begin, end, first word of each line, and one more) of under 2^31 bytes.
+
+    Lines end at LF. A word that opens with the byte `comment` hides the rest of its line.
+    """
+    cdef uint8_t[::1] separates = np.zeros(256, np.uint8)
+    for byte in separators + b"\n":
+        separates[byte] = True
+    cdef Py_ssize_t size = data.shape[0], i = 0, words = 0, lines = 0
+    # Pages that are never written cost nothing.
+    begins, ends = np.empty(size // 2 + 1, np.int32), np.empty(size // 2 + 1, np.int32)
+    firsts = np.empty(size + 2, np.int32)
+    cdef int32_t[::1] begin = begins, end = ends, first = firsts
+    cdef int64_t work = 0
+    first[0] = 0
+    with nogil:
+        while i < size:
+            if separates[data[i]]:
+                if data[i] == c"\n":
+                    lines += 1
+                    first[lines] = words
+                    poll(&work, 64)
+                i += 1
+            elif data[i] == comment:
+                while i < size and data[i] != c"\n":
+                    i += 1
+            else:
+                begin[words] = i
+                while i < size and not separates[data[i]]:
+                    i += 1
+                end[words] = i
+                words += 1
+    first[lines + 1] = words
+    return begins[:words], ends[:words], firsts[:lines + 2]
+
+
+cdef inline int blank_at(const uint8_t* text, int32_t first, int32_t last) noexcept nogil:
+    """The size of the space, control or no-break space that `text[first:last]` opens with."""
+    if first < last and text[first] <= 32:
+        return 1
+    return 2 if first + 1 < last and text[first] == 0xC2 and text[first + 1] == 0xA0 else 0
+
+
+def strip_blanks(const uint8_t[::1] data, const int32_t[::1] begin, const int32_t[::1] end):
+    """Return (begin, end, the number of empty fields) without the blanks around each field."""
+    cdef const uint8_t* text = &data[0] if data.shape[0] else NULL
+    cdef Py_ssize_t i, size = begin.shape[0], empty = 0
+    cdef bint suspect = False
+    cdef int32_t first, last
+    with nogil:
+        for i in range(size):
+            first, last = begin[i], end[i]
+            if first == last:
+                empty += 1
+            else:
+                suspect |= (text[first] <= 32) | (text[first] == 0xC2)
+                suspect |= (text[last - 1] <= 32) | (text[last - 1] == 0xA0)
+    if not suspect:
+        return np.asarray(begin), np.asarray(end), empty
+    begins, ends = np.empty(size, np.int32), np.empty(size, np.int32)
+    cdef int32_t[::1] new_begin = begins, new_end = ends
+    empty = 0
+    with nogil:
+        for i in range(size):
+            first, last = begin[i], end[i]
+            while blank_at(text, first, last):
+                first += blank_at(text, first, last)
+            while first < last:
+                if text[last - 1] <= 32:
+                    last -= 1
+                elif first + 1 < last and blank_at(text, last - 2, last) == 2:
+                    last -= 2
+                else:
+                    break
+            new_begin[i], new_end[i] = first, last
+            empty += first == last
+    return begins, ends, empty
+
+
+ctypedef fused integer_t:
+    int32_t
+    int64_t
+
+
+def parse_integers(
+    const uint8_t[::1] data, const int32_t[::1] begin, const int32_t[::1] end, integer_t[::1] out
+):
+    """Read integers as Python prints them, of up to 9 digits for int32 and 18 for int64.
+
+    Return the first field that is no such integer, or -1.
+    """
+    cdef Py_ssize_t i, failed = -1
+    cdef int32_t at, last, most = 9 if sizeof(integer_t) == 4 else 18
+    cdef uint64_t value
+    cdef uint8_t digit
+    cdef bint negative, wrong
+    with nogil:
+        for i in range(begin.shape[0]):
+            at, last = begin[i], end[i]
+            negative = at < last and data[at] == c"-"
+            at += negative
+            wrong = at == last or last - at > most or data[at] == c"0" and last - begin[i] > 1
+            value = 0
+            while at < last:
+                digit = data[at] - c"0"
+                wrong |= digit > 9
+                value = 10 * value + digit
+                at += 1
+            if wrong:
+                failed = i
+                break
+            out[i] = <integer_t>(-value if negative else value)
+    return failed
+
+
+cdef bint parse_float(const uint8_t* text, int32_t size, uint8_t point, double* out) except -1:
+    cdef int32_t at = text[0] == c"-" or text[0] == c"+", digits = 0, mark = -1, exponent_at
+    cdef uint64_t value = 0
+    cdef bint is_zero = True
+    while at < size and (c"0" <= text[at] <= c"9" or text[at] == point and mark < 0):
+        if text[at] == point:
+            mark = at
+        else:
+            value = 10 * value + (text[at] - c"0")
+            is_zero &= text[at] == c"0"
+            digits += 1
+        at += 1
+    if digits == 0 or size > 63:
+        return False
+    if at == size and digits <= 15:
+        # Both operands are exact, so the quotient is correctly rounded.
+        out[0] = <double>value / POWERS_OF_TEN[size - 1 - mark if mark >= 0 else 0]
+        out[0] = -out[0] if text[0] == c"-" else out[0]
+        return True
+    if at < size:
+        if text[at] != c"e" and text[at] != c"E":
+            return False
+        at += 2 if at + 1 < size and (text[at + 1] == c"-" or text[at + 1] == c"+") else 1
+        exponent_at = at
+        while at < size and c"0" <= text[at] <= c"9":
+            at += 1
+        if at < size or at == exponent_at:
+            return False
+    cdef char copy[64]
+    memcpy(copy, text, size)
+    copy[size] = 0
+    if mark >= 0:
+        copy[mark] = c"."
+    out[0] = PyOS_string_to_double(copy, NULL, NULL)
+    return not isinf(out[0]) and (out[0] != 0 or is_zero)
+
+
+def parse_floats(
+    const uint8_t[::1] data, const int32_t[::1] begin, const int32_t[::1] end, double[::1] out,
+    uint8_t point,
+):
+    """Read decimals whose mark is `point`; NaN for an empty field.
+
+    Return the first field that is no decimal within the range of floats, or -1.
+    """
+    cdef Py_ssize_t i
+    cdef int64_t work = 0
+    for i in range(begin.shape[0]):
+        if begin[i] == end[i]:
+            out[i] = NAN
+        elif not parse_float(&data[begin[i]], end[i] - begin[i], point, &out[i]):
+            return i
+        poll(&work, 16)
+    return -1
