@@ -100,6 +100,12 @@ def test_echelon_forms_agree_with_flint(p):
         assert not modular.matmul(matrix, basis, p).any()
 
 
+def test_tall_matrix_of_low_rank():
+    matrix = np.ones((40_000, 20), np.uint64)
+    matrix[-1, 7] = 2
+    assert modular.row_reduce(matrix, LARGEST).pivots.tolist() == [0, 7]
+
+
 def test_small_fractions_are_recovered():
     rng = np.random.default_rng(4)
     numerators, denominators = rng.integers(-(2**30), 2**30, 200), rng.integers(1, 2**30, 200)

@@ -119,9 +119,9 @@ def reduction(matrix: Residues, p: int) -> Reduction:
     so a square matrix costs n³/3 multiplications.
     """
     height, width = matrix.shape
-    if min(height, width) <= LEAF_ROWS or matrix.size <= LEAF_ENTRIES:
+    if min(height, width) <= LEAF_ROWS or matrix.size <= LEAF_ENTRIES or not matrix.any():
         return Reduction(*mod_dense.gauss_jordan(np.ascontiguousarray(matrix), p))
-    half = min(height // 2, width)
+    half = height // 2
     upper = reduction(matrix[:half], p)
     lower = reduction(clear_pivots(matrix[half:], upper, p), p)
     return extend(upper, lower._replace(sources=lower.sources + half), p)
