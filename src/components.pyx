@@ -30,10 +30,8 @@ def strong_components(const position_t[::1] start, const state_t[::1] target):
     return search(start, target, 0, COMPONENTS, INT64_MAX)
 
 
-def components_unless_aperiodic(
-    const position_t[::1] start, const state_t[::1] target, state_t root
-):
-    """As `strong_components`, but None as soon as the root's component proves aperiodic."""
+def root_is_aperiodic(const position_t[::1] start, const state_t[::1] target, state_t root):
+    """Whether the root's component has period 1. A yes seldom needs the whole graph."""
     return search(start, target, root, APERIODIC_ROOT, INT64_MAX)
 
 
@@ -50,16 +48,17 @@ cdef search(
     int64_t edges_left,
 ):
     cdef Py_ssize_t n = start.shape[0] - 1
+    cdef Py_ssize_t room = n if edges_left >= n else min(n, 2 * edges_left + 2)
     # State x has its mark at 2x and its depth beside it. The mark is 0 until x is found, then
     # its place on the stack (from 1), then ~component.
     visits = np.zeros(2 * n, np.int32)
-    periods = np.empty(n, np.int32)
-    entries = np.empty(n, np.uint8)
+    periods = np.empty(room, np.int32)
+    entries = np.empty(room, np.uint8)
     cdef state_t[::1] visit = visits, period = periods
     cdef uint8_t[::1] entered = entries
-    cdef state_t[::1] stack = np.empty(n + 1, np.int32)
-    cdef position_t[::1] way_back = np.empty(2 * n, np.int64)  # state, next edge
-    cdef state_t[::1] lower_blocks = np.empty(3 * n, np.int32)  # first, last, cycles
+    cdef state_t[::1] stack = np.empty(room + 1, np.int32)
+    cdef position_t[::1] way_back = np.empty(2 * room, np.int64)  # state, next edge
+    cdef state_t[::1] lower_blocks = np.empty(3 * room, np.int32)  # first, last, cycles
 
     # The top block with a cycle spans the places first..last, and its slacks have gcd `cycles`.
     cdef Py_ssize_t first = 0, last = 0, blocks = 0
@@ -71,8 +70,8 @@ cdef search(
     cdef bint stopped = False
 
     with nogil:
-        for i in range(-1, n if n else -1):
-            x = root if i < 0 else i
+        for i in range(root, n):
+            x = i
             edge, end = start[x], start[x + 1]
             if visit[2 * x] or edge == end:
                 continue
@@ -120,7 +119,7 @@ cdef search(
                             all_cycles = gcd(all_cycles, cycles)
                             stopped = all_cycles == 1
                         elif goal == APERIODIC_ROOT:
-                            stopped = i < 0 and first == 1 and cycles == 1
+                            stopped = first == 1 and cycles == 1
                     edges_left -= 1
                     stopped |= edges_left < 0
                     poll(&work, 2)
@@ -148,13 +147,13 @@ cdef search(
                         visit[2 * <Py_ssize_t>stack[top]] = ~count
                         top -= 1
                     count += 1
-            if top:
+            if top or goal == APERIODIC_ROOT:
                 break
 
     if goal == CYCLE_GCD:
         return None if edges_left < 0 else all_cycles
-    if stopped:
-        return None
+    if goal == APERIODIC_ROOT:
+        return stopped
     with nogil:
         for x in range(n):
             visit[2 * x] = ~visit[2 * x]

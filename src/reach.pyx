@@ -4,6 +4,7 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 from common cimport poll, position_t, state_t
+from search cimport fetch_ahead
 
 
 def distances(const position_t[::1] start, const state_t[::1] target, const state_t[::1] sources):
@@ -12,6 +13,7 @@ def distances(const position_t[::1] start, const state_t[::1] target, const stat
     result = np.full(n, -1, np.int32)
     cdef state_t[::1] distance = result
     cdef state_t[::1] queue = np.empty(n, np.int32)
+    cdef const state_t* edges = &target[0] if target.shape[0] else NULL
     cdef state_t x, y
     cdef position_t edge
     cdef int64_t work = 0
@@ -22,6 +24,7 @@ def distances(const position_t[::1] start, const state_t[::1] target, const stat
                 queue[tail] = sources[i]
                 tail += 1
         while head < tail < n:
+            fetch_ahead(&start[0], edges, &distance[0], &queue[head], tail - head)
             x = queue[head]
             head += 1
             for edge in range(start[x], start[x + 1]):

@@ -33,23 +33,30 @@ def along_chains(const position_t[::1] start, const state_t[::1] target):
     # Until the second pass, new_start holds where each state's edges begin in `target`.
     cdef state_t[::1] degree = np.empty(n, np.int32)
     cdef state_t[WALKERS] here
-    cdef position_t[WALKERS] first, end
+    cdef position_t[WALKERS] first, end  # the edges that a walker has yet to try
+    cdef position_t[WALKERS] fork_first, fork_end  # the last ones that it passed by
     cdef position_t edge, written = 0
     cdef state_t x
     cdef int64_t work = 0
 
     with nogil:
         for walker in range(WALKERS):
-            first[walker] = end[walker] = 0
+            first[walker] = end[walker] = fork_first[walker] = fork_end[walker] = 0
         for step in range(rounds):
             for walker in range(WALKERS):
                 if walker * rounds + step >= n:
                     break
-                for edge in range(first[walker], end[walker]):
-                    x = target[edge]
-                    if not is_taken(&taken[0], x):
-                        break
-                else:
+                x = -1
+                while x < 0 and first[walker] < end[walker]:
+                    if not is_taken(&taken[0], target[first[walker]]):
+                        x = target[first[walker]]
+                    first[walker] += 1
+                    if x < 0 and first[walker] == end[walker]:
+                        first[walker], end[walker] = fork_first[walker], fork_end[walker]
+                        fork_end[walker] = fork_first[walker]
+                if first[walker] < end[walker]:
+                    fork_first[walker], fork_end[walker] = first[walker], end[walker]
+                if x < 0:
                     while is_taken(&taken[0], fresh):
                         fresh += 1
                     x = fresh

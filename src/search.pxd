@@ -1,15 +1,39 @@
 # What the graph searches share.
 from libc.stdint cimport uint32_t
 
+from common cimport position_t, state_t
+
+cdef enum:
+    QUEUE_AHEAD = 8  # places in a queue between the three dependent loads of a search
+
 cdef extern from *:
     """
     #if defined(__GNUC__)
-    #define irlid_prefetch(address) __builtin_prefetch(address)
+    /* Without the empty asm, GCC deletes calls to a function that only prefetches. */
+    #define irlid_prefetch(address) do { __builtin_prefetch(address); __asm__(""); } while (0)
     #else
     #define irlid_prefetch(address) ((void)0)
     #endif
     """
     void prefetch "irlid_prefetch" (const void* address) noexcept nogil
+
+
+cdef inline void fetch_ahead(
+    const position_t* start,
+    const state_t* target,
+    const state_t* mark,
+    const state_t* waiting,
+    Py_ssize_t n_waiting,
+) noexcept nogil:
+    """Begin the loads that a breadth-first search will need for the states next in its queue."""
+    cdef position_t edge
+    cdef state_t x
+    if n_waiting > 3 * QUEUE_AHEAD:
+        prefetch(start + waiting[3 * QUEUE_AHEAD])
+        prefetch(target + start[waiting[2 * QUEUE_AHEAD]])
+        x = waiting[QUEUE_AHEAD]
+        for edge in range(start[x], start[x + 1]):
+            prefetch(mark + target[edge])
 
 
 cdef inline uint32_t gcd(uint32_t so_far, uint32_t value) noexcept nogil:

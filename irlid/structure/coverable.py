@@ -11,11 +11,17 @@ from irlid.errors import InputError
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
 from irlid.structure.components import strong_components
+from irlid.structure.verdict import examine
 
 
 def covering_starts(dynamics: Dynamics) -> States:
     """The initial states that own a covering pair; empty if the domain is not coverable."""
-    components = strong_components(dynamics.graph)
+    findings = examine(dynamics)
+    if not findings.fills:
+        return dynamics.initial[:0]
+    if len(dynamics.initial) == 1:
+        return dynamics.initial.copy()
+    components = findings.components
     sources = np.flatnonzero(~components.entered)
     if len(sources) != 1 or components.period[sources[0]] != 1:
         return dynamics.initial[:0]

@@ -22,6 +22,9 @@ from irlid.structure.obstacles import (
     Separate,
     Unreachable,
 )
+from irlid.structure.survey import Survey, survey
+
+SURVEY_FROM = 1000  # pairs; below that, the components cost no more
 
 
 def examine(dynamics: Dynamics) -> "Findings":
@@ -45,7 +48,9 @@ class Findings:
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics = dynamics
         self.trivial = _is_trivial(dynamics)
-        self.fills = not len(self.starved_sources)
+        self._survey = survey(dynamics) if dynamics.n_pairs >= SURVEY_FROM else Survey()
+        fills = self._survey.fills
+        self.fills = not len(self.starved_sources) if fills is None else fills
         self.identifiable = self.trivial or (self.fills and self.fold_classes == 1)
 
     @cached_property
@@ -75,7 +80,16 @@ class Findings:
     @cached_property
     def fold_classes(self) -> int:
         """The number of classes of the fold, the sink's included."""
-        return sum(self._fold[1].tolist())
+        period = self._survey.period
+        if self.fills and period is None:
+            # Filling was then decided by the components.
+            _, _, periods, entered = self.components
+            sources = periods[~entered]
+            if len(sources) == 1 and (len(periods) == 1 or sources[0] == 1):
+                period = int(sources[0])
+        if period is None:
+            return int(self._fold[1].sum())
+        return 1 if period == 1 or self.has_sink else period
 
     @property
     def fold_class_of(self) -> States:
@@ -87,6 +101,12 @@ class Findings:
         """The non-terminal states that can never be occupied."""
         return (self.dynamics.distance < 0) & ~self.dynamics.terminal
 
+    def _reaches_all(self) -> bool:
+        if self._survey.reaches_all is not None:
+            return self._survey.reaches_all
+        fed = self.components.of[self.dynamics.initial]
+        return bool(np.isin(self.starved_sources, fed).all())
+
     @cached_property
     def obstacle(self) -> Obstacle | None:
         """The plainest cause of a no. Those that act alike at every horizon come first."""
@@ -94,7 +114,7 @@ class Findings:
             return None
         dynamics = self.dynamics
         if not self.fills:
-            if self.unreachable.any():
+            if not self._reaches_all():
                 return Unreachable(dynamics, np.flatnonzero(self.unreachable))
             entered = dynamics.terminal.copy()
             entered[dynamics.target] = True
