@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
 from irlid.model.domain import Domain
+from irlid.model.load import load
 from irlid.model.selection import ALL, Text
 from irlid.planning.policy import soft_policy
 from irlid.structure.bitmatrix import BitMatrix
@@ -36,6 +37,7 @@ __all__ = [
     "UndecidedError",
     "covering_time",
     "is_coverable",
+    "load",
     "lqg",
     "mdp_cover_test",
     "mdp_id_test",

@@ -14,7 +14,7 @@ from irlid.model.dynamics import Chances, Dynamics
 from irlid.model.numbers import Numbers, read_numbers
 from irlid.model.parts import Parts
 from irlid.model.selection import select_initial
-from irlid.readers.edge_list import EdgeList, Repeated, require_size
+from irlid.readers.edge_list import EdgeList, Repeated, require_size, require_states
 from irlid.readers.transitions import as_array
 
 NO_PAIRS = "the model has no transitions"
@@ -23,19 +23,20 @@ NO_PAIRS = "the model has no transitions"
 def assemble(edges: EdgeList, initial: Any = None) -> Parts:
     """Build the model. `initial` replaces the source's own starts."""
     require_size(len(edges.source), "transitions")
-    numbers = _read_probability(edges)
+    numbers = _read_probability(edges) if len(edges.source) else None
     if numbers is not None and not numbers.floats.all():
         kept = np.flatnonzero(numbers.floats)
         edges, numbers = take_rows(edges, kept), numbers.take(kept)
     if len(edges.source) == 0:
         raise InputError(NO_PAIRS)
+    require_states(len(edges.states), len(edges.source))
     key = edges.target if edges.action is None else edges.action
     row_start, action, target, order = sort_rows(edges.source, key, edges.target, len(edges.states))
     opens_pair = opens_run(row_start, action)
     actions = edges.states if edges.actions is None else edges.actions
     if edges.action is None:
         action = target
-        if not opens_pair.all():
+        if not (edges.merge_parallel or opens_pair.all()):
             actions, action = _name_parallel_links(actions, target, opens_pair)
             opens_pair[:] = True
 
@@ -75,6 +76,7 @@ def assemble(edges: EdgeList, initial: Any = None) -> Parts:
         columns,
         edges.coordinates,
         edges.horizon,
+        edges.unread,
     )
 
 

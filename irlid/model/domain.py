@@ -1,19 +1,27 @@
 """`Domain`: a finite MDP without its reward."""
 
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import Any
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from irlid.arrays import Floats
 from irlid.errors import InputError
 from irlid.labels import Label, Labels, quote
+from irlid.model import derive
 from irlid.model.assemble import assemble
 from irlid.model.dynamics import Dynamics
 from irlid.model.parts import Pairs, Parts
-from irlid.model.selection import find_label, unknown_state
+from irlid.model.selection import ALL, find_label, unknown_state
 from irlid.model.successors import from_successors
 from irlid.readers.edge_list import from_columns
 from irlid.readers.transitions import read_transitions
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Domain:
@@ -74,6 +82,64 @@ class Domain:
         """
         return cls(assemble(from_columns(state, action, next_state, probability), initial))
 
+    @classmethod
+    def from_graph(cls, graph: Any, *, initial: Any) -> "Domain":
+        """A deterministic domain with an action for each edge, named by its target.
+
+        `graph` is a square matrix, sparse or dense, or a NetworkX graph. An undirected edge leads
+        both ways, and further parallel edges to y are named (y, 2), (y, 3), ...
+
+        >>> Domain.from_graph([[0, 1], [1, 1]], initial=0).pairs
+        [(0, 1), (1, 0), (1, 1)]
+        """
+        from irlid.readers.graphs import read_graph
+
+        return cls(assemble(read_graph(graph), initial))
+
+    @classmethod
+    def from_gymnasium(
+        cls, env: Any, *, initial: Any = None, terminal: Any = None, absorbing: bool = False
+    ) -> "Domain":
+        """The states that can be occupied in a toy-text or tabular seals environment.
+
+        A transition that ends the episode leads to the state "terminal". With `absorbing`, the
+        episode goes on instead, and every action stays in the state that was entered.
+
+        >>> import gymnasium
+        >>> Domain.from_gymnasium(gymnasium.make("FrozenLake-v1")).n_pairs
+        44
+        """
+        from irlid.readers.gym import read_environment
+
+        parts = assemble(read_environment(env, absorbing), initial)
+        return cls(derive.reachable(derive.with_ends(parts, None, terminal)))
+
+    @classmethod
+    def from_quantecon(cls, ddp: Any, *, initial: Any) -> "Domain":
+        """The dynamics of a QuantEcon `DiscreteDP`; a reward of -inf marks a missing action."""
+        from irlid.readers.quantecon import read_quantecon
+
+        return cls(assemble(read_quantecon(ddp), initial))
+
+    @classmethod
+    def explore(
+        cls, successors: Callable[[Any], Any], *, initial: Any, max_states: int = 1_000_000
+    ) -> "Domain":
+        """The states that a simulator can reach from `initial`, a state or a list of states.
+
+        `successors(state)` gives `{action: next_state}`, or `{action: {next_state: probability}}`,
+        or rows `(action, next_state[, probability])`; nothing if the state is terminal. It must
+        not draw at random: some states are asked twice to catch that.
+
+        >>> Domain.explore(lambda x: {"up": x + 1} if x < 3 else {}, initial=0).states
+        [0, 1, 2, 3]
+        """
+        from irlid.readers.simulator import explore
+
+        if initial is None or initial is ALL:
+            raise InputError("explore needs the initial states themselves")
+        return cls(assemble(explore(successors, initial, max_states)))
+
     @property
     def n_states(self) -> int:
         return self.dynamics.n_states
@@ -109,7 +175,9 @@ class Domain:
     @property
     def columns(self) -> Mapping[str, Floats]:
         """The source's further numeric columns, with a value for each pair; NaN where empty."""
-        return MappingProxyType(self.parts.columns)
+        from irlid.model.columns import Columns
+
+        return Columns(self.parts)
 
     @property
     def coordinates(self) -> Floats | None:
@@ -120,6 +188,13 @@ class Domain:
     def horizon(self) -> int | None:
         """The source's own time limit in decisions, if it has one."""
         return self.parts.horizon
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """32 hex digits that identify the labels, transitions and starts on any machine."""
+        from irlid.model.fingerprint import fingerprint
+
+        return fingerprint(self.parts)
 
     def state_index(self, state: Label) -> int:
         """The position of a state in `states`."""
@@ -141,6 +216,41 @@ class Domain:
 
     def pair_label(self, index: int) -> tuple[Label, Label]:
         return self.pairs.item(range(self.n_pairs)[index])
+
+    def replace(self, *, initial: Any = None, terminal: Any = None) -> "Domain":
+        """This domain with other initial states, or with the `terminal` states' pairs dropped."""
+        return Domain(derive.with_ends(self.parts, initial, terminal))
+
+    def reachable(self) -> "Domain":
+        """This domain without the states that can never be occupied; the rest keep their order.
+
+        >>> Domain.from_successors([[1], [2], [1]], initial=1).reachable().states
+        [1, 2]
+        """
+        return Domain(derive.reachable(self.parts))
+
+    def graph(self) -> "csr_array[np.bool_]":
+        """The states' adjacency matrix: can some action lead from x to y?"""
+        from irlid.model.graphs import state_graph
+
+        return state_graph(self.dynamics)
+
+    def pair_graph(self) -> "csr_array[np.bool_]":
+        """Kim's domain graph: (x, a) has an edge to each (y, b) if a can lead from x to y."""
+        from irlid.model.graphs import pair_graph
+
+        return pair_graph(self.dynamics)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .npz file that `irlid.load` reads back. An old file is replaced whole or not."""
+        from irlid.model.saving import save
+
+        if Path(path).suffix.lower() != ".npz":
+            raise InputError(f"the name {quote(os.fspath(path))} must end in .npz")
+        try:
+            save(self.parts, Path(os.path.realpath(path)))
+        except OSError as error:
+            raise InputError(f"cannot write {quote(os.fspath(path))}: {error.strerror}") from error
 
     def __repr__(self) -> str:
         kind = "deterministic" if self.is_deterministic else "stochastic"

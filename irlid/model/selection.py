@@ -1,5 +1,6 @@
 """Turns `initial=` and `terminal=` into state indices."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 from enum import Enum
 from typing import Any
@@ -43,7 +44,9 @@ class Text(str):
         yield self.strip("() ").replace(" ", "")
         try:
             with warnings.catch_warnings(action="ignore"):
-                value = ast.literal_eval(self.strip())
+                value = ast.literal_eval(
+                    re.sub(r"\b(true|false)\b", lambda word: word[0].title(), self.strip())
+                )
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return
         yield value

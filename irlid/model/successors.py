@@ -7,7 +7,7 @@ import numpy as np
 from irlid._kernels.successors import copy_successors, drop_missing
 from irlid.arrays import Array
 from irlid.errors import InputError
-from irlid.labels import Indices
+from irlid.labels import Indices, Labels
 from irlid.model.assemble import NO_PAIRS
 from irlid.model.dynamics import Dynamics
 from irlid.model.parts import Parts
@@ -19,7 +19,7 @@ KERNEL_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 BLOCK = 1 << 16  # entries converted at a time, where the kernel cannot read the table itself
 
 
-def from_successors(next_state: Any, initial: Any) -> Parts:
+def from_successors(next_state: Any, initial: Any, states: Labels | None = None) -> Parts:
     table = as_array(next_state, "next_state")
     if table.ndim != 2 or table.dtype.kind not in "iu":
         raise InputError(
@@ -46,7 +46,7 @@ def from_successors(next_state: Any, initial: Any) -> Parts:
         action = np.empty(table.size - missing, np.int32)
         drop_missing(target, pair_start, action)
         target.resize(len(action), refcheck=False)
-    states = Indices(n)
+    states = Indices(n) if states is None else states
     dynamics = Dynamics(pair_start, target, select_initial(states, initial))
     return Parts(dynamics, states, Indices(width), action)
 

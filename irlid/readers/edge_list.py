@@ -10,6 +10,7 @@ from irlid.labels import Labels
 from irlid.readers.coding import as_column, encode
 
 MAX_SIZE = 2**31 - 1  # of states, and of rows: both are counted in int32
+MAX_ISOLATED = 10**7
 
 
 class Repeated(NamedTuple):
@@ -35,9 +36,11 @@ class EdgeList:
     probability: Any = None  # anything array-like, or `Repeated`
     initial: Any = None  # the source's own starts, in any form that `initial=` takes
     columns: dict[str, Floats] = field(default_factory=dict)  # a value for each row
+    unread: dict[str, str] = field(default_factory=dict)  # why other columns are not numbers
     coordinates: Floats | None = None  # a point for each state
     horizon: int | None = None
     place: Callable[[int], str] | None = None  # where a row stands in its file
+    merge_parallel: bool = False  # without `actions`: rows with the same ends are one action
 
 
 def from_columns(state: Any, action: Any, next_state: Any, probability: Any = None) -> EdgeList:
@@ -59,3 +62,13 @@ def from_columns(state: Any, action: Any, next_state: Any, probability: Any = No
 def require_size(count: int, what: str) -> None:
     if count > MAX_SIZE:
         raise InputError(f"{count:,} {what} are more than the limit of {MAX_SIZE:,}")
+
+
+def require_states(count: int, transitions: int) -> None:
+    """A size that is only claimed, by a header or a sparse shape, must not drive an allocation."""
+    require_size(count, "states")
+    if count > 2 * transitions + MAX_ISOLATED:
+        raise InputError(
+            f"{count:,} states with {transitions:,} transitions leave more than the limit of "
+            f"{MAX_ISOLATED:,} states that no transition touches"
+        )

@@ -1,7 +1,7 @@
 """Columns of text that stay in their buffers: no Python string is made for each field."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,22 @@ class Fields:
     def of_strings(cls, strings: Sequence[str]) -> "Fields":
         return cls.of_offsets(*join_strings(strings))
 
+    @classmethod
+    def of_arrow(cls, column: Any, offset_type: Any = np.int32) -> "Fields":
+        """A chunked array of strings, without a copy. A null is an empty field."""
+        chunks = []
+        for array in (column.fill_null("") if column.null_count else column).chunks:
+            if len(array):
+                _, offsets, text = array.buffers()
+                data = np.frombuffer(text or b"", np.uint8)
+                ends = np.frombuffer(offsets, offset_type, array.offset + len(array) + 1)
+                ends = ends[array.offset :]
+                if offset_type is np.int32:
+                    chunks.append(Chunk(data, ends[:-1], ends[1:]))
+                else:
+                    chunks += cls.of_offsets(data, ends).chunks
+        return cls(chunks)
+
     def __len__(self) -> int:
         return sum(len(chunk.begin) for chunk in self.chunks)
 
@@ -75,6 +91,17 @@ class Fields:
 
     def is_empty(self) -> Mask:
         return np.concatenate([np.empty(0, bool), *(c.begin == c.end for c in self.chunks)])
+
+    def equals(self, text: str) -> Mask:
+        wanted = text.encode()
+        result = np.zeros(len(self), bool)
+        for (data, begin, end), rows in self._with_rows():
+            if wanted in data.tobytes():
+                found = np.flatnonzero(end - begin == len(wanted))
+                for offset, byte in enumerate(wanted):
+                    found = found[data[begin[found] + offset] == byte]
+                result[rows][found] = True
+        return result
 
     def integers(self) -> Array | int:
         """The values if all are plain integers of up to 18 digits; else the first other row."""

@@ -1,0 +1,65 @@
+"""Domains made from a domain, by dropping pairs or states."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Mask, Positions
+from irlid.errors import InputError
+from irlid.model.dynamics import Chances, Dynamics
+from irlid.model.parts import Parts
+from irlid.model.selection import select, select_initial
+
+
+def with_ends(parts: Parts, initial: Any, terminal: Any) -> Parts:
+    """Replace the initial states, and take the actions from further states; None changes nothing."""
+    if initial is not None:
+        starts = select_initial(parts.states, initial)
+        parts = parts._replace(dynamics=replace(parts.dynamics, initial=starts))
+    if terminal is not None:
+        goes_on = np.ones(len(parts.states), bool)
+        goes_on[select(parts.states, terminal, "terminal")] = False
+        parts = keep_states_acting(parts, goes_on)
+    return parts
+
+
+def reachable(parts: Parts) -> Parts:
+    kept = parts.dynamics.distance >= 0
+    if kept.all():
+        return parts
+    parts = keep_states_acting(parts, kept)
+    old, states = parts.dynamics, np.flatnonzero(kept)
+    renumber = np.cumsum(kept, dtype=np.int32) - 1
+    pair_start = np.append(old.pair_start[states], old.n_pairs)
+    return parts._replace(
+        dynamics=Dynamics(pair_start, renumber[old.target], renumber[old.initial], old.chances),
+        states=parts.states.take(states),
+        coordinates=None if parts.coordinates is None else parts.coordinates[states],
+    )
+
+
+def keep_states_acting(parts: Parts, acting: Mask) -> Parts:
+    """Make every other state terminal."""
+    old = parts.dynamics
+    counts = np.diff(old.pair_start)
+    kept = np.repeat(acting, counts)
+    if not kept.any():
+        raise InputError("no state would be left with an action")
+    chances, kept_edges = None, kept
+    if old.chances is not None:
+        edge_start, values, precision, exact = old.chances
+        sizes = np.diff(edge_start)
+        kept_edges = np.repeat(kept, sizes)
+        if sizes[kept].max() > 1:
+            exact = exact and exact.take(kept_edges)
+            chances = Chances(_starts(sizes[kept]), values[kept_edges], precision, exact)
+    return parts._replace(
+        dynamics=Dynamics(_starts(counts * acting), old.target[kept_edges], old.initial, chances),
+        action=None if parts.action is None else parts.action[kept],
+        columns={name: values[kept] for name, values in parts.columns.items()},
+    )
+
+
+def _starts(sizes: Positions) -> Positions:
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes)])

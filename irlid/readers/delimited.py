@@ -1,0 +1,122 @@
+"""Splits CSV and TSV files into columns of text.
+
+pyarrow reads large, regular files. Python's csv module reads small ones, which saves the import,
+and ragged ones, because it can tell the line.
+"""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+
+from irlid.budget import check
+from irlid.errors import InputError
+from irlid.labels import quote
+from irlid.readers.fields import CHUNK, Fields
+from irlid.readers.files import read_text
+from irlid.readers.header import expected, find_roles
+from irlid.readers.table import Table
+
+DELIMITERS = ",;\t|"
+TITLE_LINES = 100  # that may stand above the header
+SMALL_BYTES = 1 << 18
+END = "\x00end"  # a last line that only an unclosed quote can swallow
+
+
+def read_delimited(path: Path, names: Mapping[str, str]) -> Table:
+    text = read_text(path)
+    lines = text[: 1 << 20].splitlines(keepends=True)[:TITLE_LINES]
+    for number, line in enumerate(lines, 1):
+        for delimiter in DELIMITERS:
+            if delimiter.encode() not in line or len(line) > csv.field_size_limit():
+                continue
+            cells = csv.reader([line.decode()], delimiter=delimiter, skipinitialspace=True)
+            header = [name.strip() for name in next(cells)]
+            if roles := find_roles(header, names):
+                body = Body(text, sum(map(len, lines[:number])), number, delimiter, len(header))
+                return Table(header, roles, body.columns(), body.place, delimiter)
+    if not text.strip():
+        raise InputError("it is empty")
+    first = text[:400].decode(errors="ignore").strip().splitlines() or [""]
+    raise InputError(
+        f"found no header row with the columns {expected(names)}, parted by commas, semicolons or "
+        f"tabs; the file begins {quote(first[0])}"
+    )
+
+
+class Body:
+    """The text below the header: it starts at byte `offset`, after `above` lines."""
+
+    def __init__(self, text: bytes, offset: int, above: int, delimiter: str, width: int) -> None:
+        self.text, self.offset, self.above = text, offset, above
+        self.delimiter, self.width = delimiter, width
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """The first line and the fields of each record. An empty line is none."""
+        stream = io.BytesIO(self.text)
+        stream.seek(self.offset)
+        lines = chain(io.TextIOWrapper(stream, "utf-8", newline=""), [END])
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        line = self.above + 1
+        try:
+            for record in reader:
+                if record:
+                    if record[-1].endswith(END):
+                        if record != [END]:
+                            raise InputError(f"line {line} opens a quote that is never closed")
+                    else:
+                        yield line, record
+                line = self.above + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"line {line} may open a quote that is never closed: {error}"
+            ) from None
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self.records(), row, None))[0]}"
+
+    def columns(self) -> list[Fields]:
+        is_large = len(self.text) > SMALL_BYTES
+        return (self._columns_by_arrow() if is_large else None) or self._columns_by_csv()
+
+    def _columns_by_csv(self) -> list[Fields]:
+        columns = [Fields([]) for _ in range(self.width)]
+        records = self.records()
+        while rows := [
+            record if len(record) == self.width else self._fit(line, record)
+            for line, record in islice(records, CHUNK // 8)
+        ]:
+            for column, values in zip(columns, zip(*rows, strict=True), strict=True):
+                column.chunks += Fields.of_strings(values).chunks
+            check()
+        return columns
+
+    def _fit(self, line: int, record: list[str]) -> list[str]:
+        if "".join(record[self.width :]).strip():
+            hint = "; quote any value that holds a comma" if self.delimiter == "," else ""
+            raise InputError(
+                f"line {line} has {len(record)} fields, but the header has {self.width}{hint}"
+            )
+        return record[: self.width] + [""] * (self.width - len(record))
+
+    def _columns_by_arrow(self) -> list[Fields] | None:
+        import pyarrow as pa
+        from pyarrow import csv as arrow_csv
+
+        quoted = self.text.find(b'"', self.offset) >= 0
+        if quoted and (
+            self.text.count(b'"', self.offset) % 2 or f"{self.delimiter} ".encode() in self.text
+        ):
+            return None  # Arrow neither notices an unclosed quote nor skips the space before one.
+        names = [str(column) for column in range(self.width)]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self.text).slice(self.offset)),
+                arrow_csv.ReadOptions(column_names=names),
+                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=quoted),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return [Fields.of_arrow(column) for column in table.columns]

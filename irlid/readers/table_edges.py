@@ -1,0 +1,127 @@
+"""Turns the columns of an edge table into an edge list."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Mask, States
+from irlid.errors import InputError
+from irlid.labels import Labels, Objects, Texts, quote
+from irlid.readers.coding import as_column, encode
+from irlid.readers.edge_list import EdgeList
+from irlid.readers.fields import Fields, intern, look_up
+from irlid.readers.further import read_coordinates, read_further_columns
+from irlid.readers.numerals import read_numerals
+from irlid.readers.table import Column, Table
+
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
+
+
+def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | None) -> EdgeList:
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal must be '.' or ',', not {quote(decimal)}")
+    _drop_filler(table)
+    column = {role: table.columns[index] for role, index in table.roles.items()}
+    states, (source, target) = _read_labels(column["state"], column["next_state"])
+    edges = EdgeList(states, source, target, place=table.place)
+    _refuse_twins(edges.states, [source, target], table.place)
+    if "action" in column:
+        edges.actions, (edges.action,) = _read_labels(column["action"])
+        _refuse_twins(edges.actions, [edges.action], table.place)
+    edges.probability = column.get("probability")
+    if isinstance(edges.probability, Fields):
+        edges.probability = read_numerals(edges.probability, "the probability", table.place)
+    read_further_columns(table, edges, decimal)
+    if coordinates is not None:
+        edges.coordinates = read_coordinates(edges, coordinates)
+    return edges
+
+
+def _is_empty(column: Column) -> Mask:
+    if isinstance(column, Fields):
+        return column.is_empty()
+    if isinstance(column, np.ndarray):
+        return np.asarray(column != column)
+    return np.array([value is None or value != value for value in column], bool)
+
+
+def _drop_filler(table: Table) -> None:
+    """Strip blanks, drop empty rows and repeated headers, and refuse rows with a gap."""
+    columns, has_gap = list(table.columns), False
+    for index, column in enumerate(columns):
+        if isinstance(column, Fields):
+            columns[index], empty = column.stripped()
+        else:
+            empty = bool(_is_empty(column).any())
+        has_gap |= bool(empty) and index in table.roles.values()
+    table.columns = columns
+    if has_gap:
+        gaps = [_is_empty(column) for column in columns]
+        filled = ~np.logical_and.reduce(gaps)
+        faults = [
+            (int(np.argmax(gaps[index] & filled)), role)
+            for role, index in table.roles.items()
+            if (gaps[index] & filled).any()
+        ]
+        if faults:
+            row, role = min(faults, key=lambda fault: fault[0])
+            raise InputError(
+                f"{table.place(row)} has no {role}: each row is one transition, and a terminal "
+                "state needs no row of its own"
+            )
+        table.keep(filled)
+
+    repeats: Any = True
+    for index in table.roles.values():
+        column = table.columns[index]
+        if not isinstance(column, Fields):
+            return
+        repeats = repeats & column.equals(table.header[index])
+        if not repeats.any():
+            return
+    table.keep(~repeats)
+
+
+def _read_labels(*columns: Column) -> tuple[Labels, list[States]]:
+    texts = [column for column in columns if isinstance(column, Fields)]
+    if len(texts) < len(columns):
+        return encode(*(as_column(_values(column), "a column") for column in columns))
+    numbers = []
+    for column in texts:
+        if isinstance(integers := column.integers(), int):
+            break
+        numbers.append(integers)
+    else:
+        return encode(*numbers)
+    labels, codes = intern(*texts)
+    is_too_long = PLAIN_INTEGER.fullmatch(column[integers])
+    if is_too_long and all(map(PLAIN_INTEGER.fullmatch, labels)):
+        large, (rank,) = encode([int(label) for label in labels])
+        return large, [look_up(rank, column) for column in codes]
+    return labels, codes
+
+
+def _values(column: Column) -> Any:
+    if isinstance(column, Fields):
+        labels, (codes,) = _read_labels(column)
+        return Objects(labels.tolist()).take(codes).tolist()
+    if isinstance(column, list):
+        return [tuple(value) if isinstance(value, list) else value for value in column]
+    return column
+
+
+def _refuse_twins(labels: Labels, codes: list[States], place: Callable[[int], str]) -> None:
+    """A spreadsheet may write 1 in one column and 1.0 in the next."""
+    if not isinstance(labels, Texts) or b".0" not in labels.data.tobytes():
+        return
+    texts = labels.tolist()
+    known = set(texts)
+    for index, text in enumerate(texts):
+        if (match := re.fullmatch(r"(-?\d+)\.0+", text)) and match[1] in known:
+            row = int(np.argmax(np.logical_or.reduce([column == index for column in codes])))
+            raise InputError(
+                f"{place(row)}: {quote(text)} may or may not be the label {quote(match[1])} of "
+                "other rows; write each label in one way"
+            )
