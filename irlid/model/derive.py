@@ -13,7 +13,7 @@ from irlid.model.selection import select, select_initial
 
 
 def with_ends(parts: Parts, initial: Any, terminal: Any) -> Parts:
-    """Replace the initial states, and take the actions from further states; None changes nothing."""
+    """Replace the initial states, and take the actions from further states, where given."""
     if initial is not None:
         starts = select_initial(parts.states, initial)
         parts = parts._replace(dynamics=replace(parts.dynamics, initial=starts))

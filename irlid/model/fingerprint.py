@@ -13,7 +13,7 @@ from irlid.model.saving import pack_chances
 
 def fingerprint(parts: Parts) -> str:
     dynamics = parts.dynamics
-    arrays = {"pair_start": dynamics.pair_start, "target": dynamics.target}
+    arrays: dict[str, Array] = {"pair_start": dynamics.pair_start, "target": dynamics.target}
     arrays["initial"] = dynamics.initial
     arrays |= _pack("states", parts.states) | _pack_actions(parts)
     if dynamics.chances is not None:

@@ -60,8 +60,9 @@ def read_further_columns(table: Table, edges: EdgeList, decimal: str | None) -> 
     if marks and "probability" in table.roles:
         column = table.columns[table.roles["probability"]]
         in_table |= decimal_marks(column)[0] if isinstance(column, Fields) else set()
+    usual = set() if table.delimiter == ";" else {"."}
     for name, (column, sure, doubtful) in marks.items():
-        accepted = {decimal} if decimal else sure or in_table or {table.delimiter != ";" and "."}
+        accepted = {decimal} if decimal else sure or in_table or usual
         for mark, row in doubtful.items():
             if accepted != {mark}:
                 edges.columns.pop(name, None)

@@ -147,7 +147,7 @@ def _seals_starts(core: Any) -> Mask | None:
 
 
 def _grid_points(core: Any, states: Labels) -> Floats | None:
-    shape = getattr(core, "shape", ())
+    shape: Any = getattr(core, "shape", ())
     for rows, columns in (("nrow", "ncol"), ("height", "width")):
         if hasattr(core, rows) and hasattr(core, columns):
             shape = getattr(core, rows), getattr(core, columns)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from irlid.arrays import Array
+from irlid.arrays import Array, Floats
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.readers.coding import encode
@@ -37,19 +37,19 @@ def read_tntp(path: Path) -> tuple[EdgeList, int]:
     names = _column_names(head)
     names += [f"column_{i + 3}" for i in range(len(names), int(words.count.max()) - 2)]
     for name, word in zip(names, _field_words(words, len(names) + 2)[2:], strict=True):
-        rows = np.flatnonzero(word >= 0)
-        present = word[rows]
-        if len(rows):
-            try:
-                numbers = read_numerals(
-                    words.fields(present), quote(name), lambda i, at=present: words.place(at[i])
-                )
-            except InputError as error:
-                edges.unread[name] = str(error)
-                continue
-            edges.columns[name] = np.full(len(words), np.nan)
-            edges.columns[name][rows] = as_floats(numbers)
+        try:
+            if (word >= 0).any():
+                edges.columns[name] = _read_column(words, word, name)
+        except InputError as error:
+            edges.unread[name] = str(error)
     return edges, _metadata(head, "FIRST THRU NODE")
+
+
+def _read_column(words: Words, word: Array, name: str) -> Floats:
+    values, present = np.full(len(word), np.nan), word[word >= 0]
+    numbers = read_numerals(words.fields(present), quote(name), lambda i: words.place(present[i]))
+    values[word >= 0] = as_floats(numbers)
+    return values
 
 
 def _metadata(head: str, key: str) -> int:
