@@ -36,7 +36,8 @@ class Findings:
     """What the graph of a domain tells about state-action rewards, at any discount.
 
     Attributes:
-        fills: from some time on, every layer holds all non-terminal states. If not, none does.
+        fills: from some time on, every layer holds all non-terminal states. If not, no layer
+            after the first does.
         trivial: there is one pair, or one non-terminal state and it is initial. Horizon 1 then
             identifies the reward.
         identifiable: the verdict, for a deterministic domain. For a stochastic one False is
