@@ -4,6 +4,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from irlid.engine.audit import audit, audit_experts, min_horizon
+from irlid.engine.compare import is_weakly_identifiable, transfers
+from irlid.engine.expert import Expert
+from irlid.engine.report import Report
 from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
 from irlid.model.domain import Domain
 from irlid.model.load import load
@@ -30,18 +34,25 @@ __all__ = [
     "ALL",
     "BitMatrix",
     "Domain",
+    "Expert",
     "InputError",
     "IrlidError",
+    "Report",
     "Text",
     "TimeLimitError",
     "UndecidedError",
+    "audit",
+    "audit_experts",
     "covering_time",
     "is_coverable",
+    "is_weakly_identifiable",
     "load",
     "lqg",
     "mdp_cover_test",
     "mdp_id_test",
+    "min_horizon",
     "path_matrix",
     "period",
     "soft_policy",
+    "transfers",
 ]

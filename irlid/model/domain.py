@@ -14,6 +14,7 @@ from irlid.labels import Label, Labels, quote
 from irlid.model import derive
 from irlid.model.assemble import assemble
 from irlid.model.dynamics import Dynamics
+from irlid.model.layers import Layers
 from irlid.model.parts import Pairs, Parts
 from irlid.model.selection import ALL, find_label, unknown_state
 from irlid.model.successors import from_successors
@@ -240,6 +241,14 @@ class Domain:
         from irlid.model.graphs import pair_graph
 
         return pair_graph(self.dynamics)
+
+    def layers(self) -> Layers:
+        """Which states can be occupied after exactly t decisions, as `layers()[t]`.
+
+        >>> Domain.from_successors([[1], [0]], initial=0).layers()[5].tolist()
+        [False, True]
+        """
+        return Layers(self.dynamics)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file that `irlid.load` reads back. An old file is replaced whole or not."""

@@ -150,8 +150,14 @@ class OutOfStep(Obstacle):
         dynamics = self.dynamics
         if horizon is None:
             horizon = (int(dynamics.distance.max()) // self.period + 1) * self.period
-        state = self._absent_at(horizon)
-        arrives = (dynamics.target == state).astype(np.float64)
-        if dynamics.chances is not None:
-            arrives = np.add.reduceat(arrives * dynamics.chances.values, dynamics.edge_start[:-1])
-        return self._bonus_in(state) - discount * arrives, horizon
+        return shaping_by(dynamics, self._absent_at(horizon), discount), horizon
+
+
+def shaping_by(dynamics: Dynamics, state: int, discount: float) -> Floats:
+    """A bonus of 1 for acting in a state, less the discounted chance of entering it."""
+    arrives = (dynamics.target == state).astype(np.float64)
+    if dynamics.chances is not None:
+        arrives = np.add.reduceat(arrives * dynamics.chances.values, dynamics.edge_start[:-1])
+    change = 0 - discount * arrives
+    change[dynamics.pair_start[state] : dynamics.pair_start[state + 1]] += 1
+    return change

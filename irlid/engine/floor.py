@@ -1,0 +1,50 @@
+"""How many solutions a question has for plain reasons."""
+
+import numpy as np
+
+from irlid.engine.question import Question
+from irlid.structure.verdict import examine
+
+
+class Floor:
+    """A proved lower bound on a question's dimension.
+
+    `given` counts solutions that the caller knows of: dependent features, and the constant.
+    """
+
+    def __init__(self, question: Question, given: int = 0) -> None:
+        self._question = question
+        self._is_raised = False
+        self.value = given + _unseen_dimensions(question)
+        if question.is_plain and (setting := question.settings[0]).is_finite:
+            # Shaping by a state that is missing from the last layer is invisible. If every seen
+            # state is missing, the constant is such a shaping.
+            visits = setting.visits
+            self.value += visits.n_missing - (given and visits.n_missing == visits.n_seen)
+        elif question.features is None and given and question.unseen.all():
+            self.value -= 1
+
+    def raised(self) -> int:
+        """The bound, after the search for a better one that costs a pass over the graph."""
+        question = self._question
+        if not self._is_raised and question.features is None and question.known is None:
+            self._is_raised = True
+            first, *others = question.settings
+            if first.positions is None and all(s.dynamics is first.dynamics for s in others):
+                # A bonus on a class of the fold is invisible at any horizon and discount.
+                findings = examine(first.dynamics)
+                self.value = max(self.value, findings.fold_classes - findings.has_sink)
+        return self.value
+
+
+def _unseen_dimensions(question: Question) -> int:
+    """The dimension of the class's changes that touch only pairs which nobody is seen to choose."""
+    if question.features is not None:
+        return 0
+    if question.is_plain and (setting := question.settings[0]).is_finite:
+        return setting.visits.unseen_pairs
+    free = question.unseen if question.is_known is None else question.unseen & ~question.is_known
+    if question.state_only and free.any():
+        first = np.flatnonzero(np.diff(question.pair_state, prepend=-1))
+        free = np.logical_and.reduceat(free, first)
+    return int(np.count_nonzero(free))

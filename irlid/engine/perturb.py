@@ -1,0 +1,40 @@
+"""A nearby question, with the same zeros and the same repeated values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from irlid.arrays import Floats
+from irlid.engine.question import Question
+from irlid.engine.setting import Setting
+from irlid.model.numbers import Discount
+
+
+def perturbed(question: Question, size: float, seed: int = 0) -> Question:
+    """Each inexact number shrinks by a share of `size` that depends only on its value."""
+
+    def shaken(values: Floats) -> Floats:
+        mixed = (np.ascontiguousarray(values).view(np.uint64) + np.uint64(seed)) * _GOLDEN
+        mixed = (mixed ^ (mixed >> np.uint64(29))) * _GOLDEN
+        return np.asarray(values * (1 - size * 2.0**-64 * mixed))
+
+    settings = []
+    for setting in question.settings:
+        dynamics, discount = setting.dynamics, setting.discount
+        if (chances := dynamics.chances) is not None and chances.exact is None:
+            values = shaken(chances.values)
+            sums = np.add.reduceat(values, chances.edge_start[:-1])
+            values /= np.repeat(sums, np.diff(chances.edge_start))
+            dynamics = replace(dynamics, chances=chances._replace(values=values))
+        if discount.exact is None:
+            discount = Discount(float(shaken(np.array([discount.value]))[0]), None)
+        layers = setting.layers if setting.is_finite else None
+        settings.append(Setting(dynamics, setting.horizon, discount, setting.positions, layers))
+    features = question.features
+    if features is not None and features.numbers.exact is None:
+        numbers = features.numbers._replace(floats=shaken(features.numbers.floats))
+        features = replace(features, numbers=numbers._replace(precision=features.precision))
+    return replace(question.within(*settings), features=features, owners=question.owners)
+
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)

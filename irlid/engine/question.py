@@ -1,0 +1,108 @@
+"""The question in index form: which changes of a class does no expert's policy reveal?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Floats, Mask, Positions, States
+from irlid.engine.expert import Expert, read_experts
+from irlid.engine.rewards import Features, read_features, read_known
+from irlid.engine.setting import Setting
+from irlid.errors import InputError
+from irlid.labels import quote
+from irlid.model.align import align
+from irlid.model.numbers import read_discount
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Its solutions are the class's parameters whose change is invisible in every setting.
+
+    The parameters are the coefficients of `features`, else a change for each state if
+    `state_only`, else one for each pair. A change is zero on pairs where `known` is not NaN.
+    """
+
+    settings: tuple[Setting, ...]
+    n_pairs: int
+    owners: States | None = None  # each pair's state; None if the first setting tells it
+    state_only: bool = False
+    features: Features | None = None
+    known: Floats | None = None
+
+    @property
+    def pair_state(self) -> States:
+        return self.settings[0].dynamics.pair_state if self.owners is None else self.owners
+
+    @property
+    def is_unrestricted(self) -> bool:
+        return not self.state_only and self.features is None and self.known is None
+
+    @property
+    def is_plain(self) -> bool:
+        """One setting on the question's own pairs, and any reward."""
+        settings = self.settings
+        return self.is_unrestricted and len(settings) == 1 and settings[0].positions is None
+
+    @cached_property
+    def is_known(self) -> Mask | None:
+        return None if self.known is None else ~np.isnan(self.known)
+
+    @cached_property
+    def precision(self) -> float:
+        """The coarsest rounding among its numbers; 0 if all are exact."""
+        precisions = [setting.precision for setting in self.settings]
+        return max([*precisions, self.features.precision if self.features else 0.0])
+
+    @cached_property
+    def unseen(self) -> Mask:
+        """The pairs that no expert can be seen to choose."""
+        unseen = np.ones(self.n_pairs, bool)
+        for setting in self.settings:
+            unseen[setting.seen_pairs] = False
+        return unseen
+
+    def at(self, horizon: int) -> "Question":
+        """The one setting at another horizon."""
+        return replace(self, settings=(self.settings[0].at(horizon),))
+
+    def within(self, *settings: Setting) -> "Question":
+        """The same class in other settings."""
+        return replace(self, settings=settings, owners=self.pair_state)
+
+
+def read_question(experts: Sequence[Expert], reward: Any, known: Any) -> Question:
+    """The one gate for experts and reward classes."""
+    first = read_experts(experts)[0].domain
+    columns: Mapping[str, Floats] = first.parts.columns
+    positions: list[Positions | None]
+    if all(expert.domain is first for expert in experts):
+        n_pairs, owners, positions = first.n_pairs, None, [None] * len(experts)
+    else:
+        union = align([expert.domain for expert in experts])
+        n_pairs, owners, positions = union.n_pairs, union.pair_state, list(union.positions)
+        columns = columns if n_pairs == first.n_pairs else {}
+    settings = tuple(
+        Setting(expert.domain.dynamics, expert.horizon, read_discount(expert.discount), place)
+        for expert, place in zip(experts, positions, strict=True)
+    )
+    for expert, setting in zip(experts, settings, strict=True):
+        if (state := setting.trapped_state()) is not None:
+            raise InputError(
+                "an infinite horizon needs a discount below 1, or a way to a terminal state from "
+                f"every reachable state; state {quote(expert.domain.state_label(state))} has none"
+            )
+    state_only, features = False, None
+    if not isinstance(reward, str):
+        features = read_features(reward, n_pairs, columns)
+    elif reward == "state":
+        state_only = True
+    elif reward != "state-action":
+        raise InputError(
+            f'reward must be "state-action", "state", a feature matrix or a list of column names, '
+            f"not {quote(reward)}"
+        )
+    known = None if known is None else read_known(known, n_pairs, columns)
+    return Question(settings, n_pairs, owners, state_only, features, known)

@@ -1,0 +1,287 @@
+"""`Report`: the answer to one question, and everything that follows from it on request."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Floats, Mask
+from irlid.engine.ambiguity import Ambiguity
+from irlid.engine.causes import Cause, decisions, plain_cause
+from irlid.engine.establish import Established, Method
+from irlid.engine.expert import Expert
+from irlid.engine.question import Question
+from irlid.engine.vectors import Vectors
+from irlid.engine.verify import is_witness, shows_a_random_change
+from irlid.errors import InputError, UndecidedError
+from irlid.labels import Labels, quote
+from irlid.model.align import align
+from irlid.model.numbers import Numbers, read_numbers
+from irlid.model.parts import Pairs
+
+JSON_VERSION = 1
+NAMED_FEATURES = 6
+
+
+class Report:
+    """Whether the reward is identified, and what stays free. Its truth value is the verdict.
+
+    Attributes:
+        identifiable: the reward is fixed, up to a constant where that is invisible.
+        ambiguity_at_least: a proved bound; the ambiguity itself wherever that is known.
+        method: how the answer was established: "exact", "modular" (an error below 2^-64) or
+            "numerical".
+        margin: for a numerical answer, the ratio of the smallest value taken as non-zero to the
+            noise; otherwise None.
+        experts: the settings that were audited.
+        witness_horizon: for "some", the one horizon at which the witness is invisible, if it is
+            not invisible at all of them; otherwise None.
+    """
+
+    witness_horizon: int | None = None
+
+    def __init__(
+        self,
+        experts: Sequence[Expert],
+        question: Question,
+        answer: Established,
+        backing: Ambiguity | None = None,
+        why_inexact: str | None = None,
+    ) -> None:
+        self.experts = tuple(experts)
+        self.identifiable: bool = answer.value == 0
+        self.ambiguity_at_least: int = answer.value
+        self.method: Method = answer.method
+        self.margin: float | None = answer.margin
+        self._question = question
+        self._why_inexact = why_inexact
+        if backing is not None:
+            self._backing = backing
+
+    def __bool__(self) -> bool:
+        return self.identifiable
+
+    def __repr__(self) -> str:
+        if self.identifiable:
+            return f"<Report: identifiable, {self.method}>"
+        bound = "at least " if self._why_inexact else ""
+        count = f"ambiguity {bound}{self.ambiguity_at_least:,}"
+        return f"<Report: not identifiable, {count}, {self.method}>"
+
+    @property
+    def ambiguity(self) -> int:
+        """The number of independent invisible changes, a constant shift aside."""
+        self._require_exact()
+        return self.ambiguity_at_least
+
+    @property
+    def pairs(self) -> Pairs:
+        """The order of every per-pair array: the sorted union of the experts' pairs."""
+        return self._labels[1]
+
+    @cached_property
+    def reason(self) -> str:
+        """One or two plain sentences on why."""
+        if self.identifiable:
+            return self._explain_yes()
+        if self._cause is not None:
+            return self._cause.reason
+        try:
+            return self._explain_features() if self._question.features else self._explain_witness()
+        except UndecidedError:
+            return "Some change of the reward other than a constant leaves every policy the same."
+
+    @cached_property
+    def witness(self) -> Floats | None:
+        """On a no, a change of each pair's reward that is invisible and not constant."""
+        if self.identifiable:
+            return None
+        return self._vectors.witness() if self._cause is None else self._cause.witness
+
+    def basis(self) -> Floats:
+        """A pairs x ambiguity matrix. With the constant, if that is free, it spans what is."""
+        self._require_exact()
+        return self._vectors.basis()
+
+    def identifies(self, contrast: Any) -> bool:
+        """Whether a weighted sum of rewards is the same for every reward that fits.
+
+        `contrast` has a weight for each pair, or maps (state, action) to its weight.
+        """
+        return self._vectors.fixes(self._read_contrast(contrast))
+
+    @property
+    def identified_features(self) -> Mask:
+        """For each feature, whether its coefficient is fixed. An invisible intercept's is not."""
+        self._require_features()
+        return self._vectors.fixed_coefficients()
+
+    @property
+    def free_combinations(self) -> Floats:
+        """A features x k matrix, whose columns span the invisible changes of the coefficients."""
+        self._require_features()
+        return self._vectors.free_combinations()
+
+    def verify(self, witness: Any = None) -> bool:
+        """Check the witness, or another change, against the definition with independent code.
+
+        A yes has no witness. There this checks only that a random change of the class is visible.
+        """
+        questions = self._questions_to_verify()
+        if witness is None and self.identifiable:
+            return all(map(shows_a_random_change, questions))
+        change = self._per_pair(self.witness if witness is None else witness, "the witness").floats
+        return all(is_witness(question, change) for question in questions)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, as docs/reports.md describes it."""
+        question, features = self._question, self._question.features
+        experts = [self._describe(expert) for expert in self.experts]
+        return {
+            "version": JSON_VERSION,
+            "identifiable": self.identifiable,
+            "ambiguity": None if self._why_inexact else self.ambiguity_at_least,
+            "ambiguity_at_least": self.ambiguity_at_least,
+            "method": self.method,
+            "margin": self.margin,
+            "reason": self.reason,
+            **(experts[0] if len(experts) == 1 else dict.fromkeys(experts[0])),
+            "n_states": len(self._labels[0]),
+            "n_pairs": question.n_pairs,
+            "reward": "features"
+            if features
+            else "state"
+            if question.state_only
+            else "state-action",
+            "n_known": 0 if question.is_known is None else int(question.is_known.sum()),
+            "features": self._describe_features() if features else None,
+            "experts": experts,
+        }
+
+    @cached_property
+    def _backing(self) -> Ambiguity:
+        return Ambiguity(self._question)
+
+    @cached_property
+    def _vectors(self) -> Vectors:
+        return Vectors(self._backing)
+
+    @cached_property
+    def _cause(self) -> Cause | None:
+        return plain_cause(self._question, self._name)
+
+    @cached_property
+    def _labels(self) -> tuple[Labels, Pairs]:
+        union = align([expert.domain for expert in self.experts]) if len(self.experts) > 1 else None
+        source = union or self.experts[0].domain
+        return source.states, source.pairs
+
+    def _name(self, state: int) -> str:
+        return quote(self._labels[0][state])
+
+    def _questions_to_verify(self) -> list[Question]:
+        return [self._question]
+
+    def _require_exact(self) -> None:
+        if self._why_inexact:
+            raise UndecidedError(
+                f"the ambiguity is at least {self.ambiguity_at_least:,}, but {self._why_inexact}"
+            )
+
+    def _require_features(self) -> None:
+        if self._question.features is None:
+            raise InputError("the reward class of this report has no features")
+        self._require_exact()
+
+    def _per_pair(self, values: Any, what: str) -> Numbers:
+        numbers, n_pairs = read_numbers(values, what), self._question.n_pairs
+        if numbers.floats.shape != (n_pairs,):
+            raise InputError(
+                f"{what} needs a number for each of the {n_pairs:,} pairs; "
+                f"its shape is {numbers.floats.shape}"
+            )
+        return numbers
+
+    def _read_contrast(self, contrast: Any) -> Numbers:
+        if isinstance(contrast, Mapping):
+            given = read_numbers(list(contrast.values()), "the contrast")
+            is_whole = given.exact is None or (given.exact.denominators == 1).all()
+            weights = np.zeros(self._question.n_pairs, np.float64 if is_whole else object)
+            for pair, weight in contrast.items():
+                if not isinstance(pair, tuple) or len(pair) != 2 or self.pairs.find(pair) < 0:
+                    raise InputError(
+                        f"the contrast names {quote(pair)}, not a (state, action) pair"
+                    )
+                weights[self.pairs.find(pair)] = weight
+            contrast = weights
+        return self._per_pair(contrast, "the contrast")
+
+    def _explain_yes(self) -> str:
+        horizon = self.experts[0].horizon
+        if len(self.experts) > 1:
+            policies = f"The policies of the {len(self.experts)} experts fix"
+        elif horizon == math.inf:
+            policies = "The infinite-horizon policy fixes"
+        else:
+            policies = f"The policy over {decisions(horizon)} fixes"
+        extent = "up to a constant" if self._backing.constant.value else "outright"
+        return f"{policies} the reward {extent}: every other change of its class alters a choice."
+
+    def _explain_witness(self) -> str:
+        assert self.witness is not None
+        high, low = (
+            self.pairs[int(pair)] for pair in (self.witness.argmax(), self.witness.argmin())
+        )
+        if self._question.state_only:
+            places = [f"in state {quote(state)}" for state, _ in (high, low)]
+        else:
+            places = [f"of action {quote(a)} in state {quote(x)}" for x, a in (high, low)]
+        return (
+            f"The reward {places[0]} can rise against that {places[1]} without changing any "
+            "choice, if others move with them (see the witness). Fix one of these rewards, or add "
+            "an expert who acts under other conditions."
+        )
+
+    def _feature_names(self) -> list[str | int]:
+        features = self._question.features
+        assert features is not None
+        return list(features.names or range(features.width))
+
+    def _explain_features(self) -> str:
+        fixed = self.identified_features
+        free = [
+            quote(n)
+            for n, is_fixed in zip(self._feature_names(), fixed, strict=True)
+            if not is_fixed
+        ]
+        if len(free) == 1:
+            return (
+                f"The coefficient of feature {free[0]} is not identified: that feature adds the "
+                "same to every action's value. Drop it, or fix its coefficient."
+            )
+        more = f" and {len(free) - NAMED_FEATURES:,} more" if len(free) > NAMED_FEATURES else ""
+        return (
+            f"The coefficients of features {', '.join(free[:NAMED_FEATURES])}{more} are not "
+            f"identified: {self._backing.dimension.value:,} of their combinations can change "
+            "without changing any choice. Drop or fix as many of them."
+        )
+
+    def _describe(self, expert: Expert) -> dict[str, Any]:
+        dynamics = expert.domain.dynamics
+        return {
+            "horizon": "inf" if expert.horizon == math.inf else expert.horizon,
+            "discount": float(expert.discount),
+            "fingerprint": expert.domain.fingerprint,
+            "n_initial": len(dynamics.initial),
+            "n_terminal": int(dynamics.terminal.sum()),
+            "n_unreachable": int(((dynamics.distance < 0) & ~dynamics.terminal).sum()),
+        }
+
+    def _describe_features(self) -> dict[str, Any]:
+        try:
+            fixed, free = self.identified_features.tolist(), self.free_combinations.T.tolist()
+        except UndecidedError:
+            fixed = free = None
+        return {"names": self._feature_names(), "identified": fixed, "free_combinations": free}

@@ -1,0 +1,153 @@
+"""Reads a reward class: its features, and the pairs whose reward is known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irlid.arrays import Array, Floats, Positions, States
+from irlid.errors import InputError
+from irlid.labels import quote
+from irlid.model.numbers import DOUBLE, Numbers, read_numbers
+from irlid.model.rationals import Rationals
+from irlid.readers.transitions import as_array
+
+SAMPLE = 256  # rows, enough to tell the precision or a full rank of most feature matrices
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A pairs x features matrix in compressed rows."""
+
+    start: Positions
+    column: States
+    numbers: Numbers
+    width: int
+    names: tuple[str, ...] | None = None
+
+    @classmethod
+    def dense(cls, numbers: Numbers, names: tuple[str, ...] | None = None) -> "Features":
+        present = numbers.floats != 0
+        start = np.append(0, present.sum(axis=1).cumsum())
+        column = np.broadcast_to(np.arange(present.shape[1], dtype=np.int32), present.shape)
+        return cls(start, column[present], numbers.take(present), present.shape[1], names)
+
+    @classmethod
+    def constant(cls, n_pairs: int) -> "Features":
+        ones = np.ones(n_pairs, np.int64)
+        numbers = Numbers(np.ones(n_pairs), DOUBLE, Rationals(ones, ones))
+        return cls(np.arange(n_pairs + 1), np.zeros(n_pairs, np.int32), numbers, 1)
+
+    @property
+    def height(self) -> int:
+        return len(self.start) - 1
+
+    def matrix(self) -> Floats:
+        result = np.zeros((self.height, self.width))
+        rows = np.repeat(np.arange(self.height), np.diff(self.start))
+        result[rows, self.column] = self.numbers.floats
+        return result
+
+    def rows(self, rows: Array) -> "Features":
+        lengths = self.start[rows + 1] - self.start[rows]
+        start = np.append(0, lengths.cumsum())
+        entries = np.repeat(self.start[rows] - start[:-1], lengths) + np.arange(start[-1])
+        return Features(start, self.column[entries], self.numbers.take(entries), self.width)
+
+    def sample(self) -> "Features":
+        count = max(SAMPLE, 4 * self.width)
+        if self.height <= count:
+            return self
+        # The golden ratio keeps the rows from falling in step with the actions.
+        return self.rows((np.arange(count) * 0.6180339887 % 1 * self.height).astype(np.int64))
+
+    def with_constant(self) -> "Features":
+        def insert(values: Array, value: int) -> Array:
+            return np.insert(values, self.start[1:], value)
+
+        floats, precision, exact = self.numbers
+        exact = exact and Rationals(insert(exact.numerators, 1), insert(exact.denominators, 1))
+        numbers = Numbers(insert(floats, 1), precision, exact)
+        start = self.start + np.arange(len(self.start))
+        return Features(start, insert(self.column, self.width), numbers, self.width + 1)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The largest magnitude in each column; 1 in a column of zeros."""
+        scale = np.zeros(self.width)
+        np.maximum.at(scale, self.column, abs(self.numbers.floats))
+        return np.where(scale > 0, scale, 1.0)
+
+    @cached_property
+    def precision(self) -> float:
+        """The relative rounding, 0 if the features are exact.
+
+        A difference of large numbers, or a widened float32, ends in zero bits that carry nothing.
+        """
+        if self.numbers.exact:
+            return 0.0
+        precision, sample = self.numbers.precision, self.sample()
+        for column in range(min(self.width, SAMPLE)):
+            values = sample.numbers.floats[sample.column == column]
+            if len(set(values)) > 4 and read_numbers(values, "features").exact is None:
+                mantissa = np.ldexp(np.frexp(abs(values))[0], 53).astype(np.int64)
+                precision = max(precision, min(((mantissa & -mantissa) / mantissa).min(), 1e-6))
+        return float(precision)
+
+
+def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Features:
+    """From a matrix, dense or sparse, or from a list of the domain's column names."""
+    names = None
+    if isinstance(reward, list | tuple) and reward and all(isinstance(n, str) for n in reward):
+        names = tuple(reward)
+        reward = np.column_stack([_column(name, columns) for name in names])
+    if hasattr(reward, "tocsr"):
+        matrix = reward.tocsr(copy=True)
+        _check_shape(matrix.shape, n_pairs)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        start, column = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        return Features(start, column, read_numbers(matrix.data, "the features"), matrix.shape[1])
+    array = as_array(reward, "the features")
+    array = array[:, None] if array.ndim == 1 else array
+    _check_shape(array.shape, n_pairs)
+
+    def name(index: int) -> str:
+        pair, column = divmod(index, array.shape[1])
+        return f"feature {quote(names[column]) if names else column} of pair {pair}"
+
+    return Features.dense(read_numbers(array, "the features", name), names)
+
+
+def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Floats | None:
+    """The known rewards, NaN elsewhere; None if there are none."""
+    array = _column(known, columns) if isinstance(known, str) else as_array(known, "known")
+    if array.shape != (n_pairs,) or array.dtype.kind not in "fiuO":
+        raise InputError(
+            f"known must hold a float for each of the {n_pairs:,} pairs, NaN where the reward is "
+            f"unknown; it has shape {array.shape} and type {array.dtype}"
+        )
+    try:
+        values = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"known must hold numbers: {error}") from None
+    if np.isinf(values).any():
+        raise InputError(f"the known reward of pair {np.isinf(values).argmax()} is infinite")
+    return None if np.isnan(values).all() else values
+
+
+def _column(name: str, columns: Mapping[str, Floats]) -> Floats:
+    if name not in columns:
+        choices = ", ".join(map(quote, columns)) or "none"
+        raise InputError(f"the domain has no numeric column {quote(name)}; it has {choices}")
+    return columns[name]
+
+
+def _check_shape(shape: tuple[int, ...], n_pairs: int) -> None:
+    if len(shape) != 2 or shape[0] != n_pairs or not shape[1]:
+        raise InputError(
+            f"features need a row for each of the {n_pairs:,} pairs, in the order of domain.pairs, "
+            f"and at least one column; their shape is {shape}"
+        )

@@ -1,0 +1,96 @@
+"""Checks a reward change straight against the definition, in floats, with no solver's code.
+
+The one thing taken from outside is the potential at an infinite horizon, and that is checked too.
+"""
+
+import numpy as np
+
+from irlid.arrays import Array, Floats
+from irlid.budget import check
+from irlid.engine.question import Question
+from irlid.engine.setting import Setting
+from irlid.engine.sieve import policy_values
+from irlid.errors import UndecidedError
+
+MOST_WORK = 2e10  # decisions x (edges + overhead)
+
+
+def is_witness(question: Question, change: Floats) -> bool:
+    """Whether the change is in the class, is not constant, and alters no policy that is seen."""
+    size, tolerance = abs(change).max(), max(1e-9, 100 * question.precision)
+    return bool(
+        np.ptp(change) > 1e-9 * size
+        and _distance_to_class(question, change) <= tolerance * size
+        and all(_effect(setting, change, size) <= tolerance for setting in question.settings)
+    )
+
+
+def shows_a_random_change(question: Question) -> bool:
+    """Whether a random change of the class is constant or visible, as each is on a yes."""
+    rng = np.random.default_rng(0)
+    known = (
+        ~np.isnan(question.known)
+        if question.known is not None
+        else np.zeros(question.n_pairs, bool)
+    )
+    if question.features is not None:
+        from scipy.linalg import null_space
+
+        features = question.features.matrix() / question.features.scale
+        allowed = null_space(np.linalg.qr(features[known], mode="r"), 1e-9)
+        change = features @ (allowed @ rng.standard_normal(allowed.shape[1]))
+    else:
+        group = question.pair_state if question.state_only else np.arange(question.n_pairs)
+        values = rng.standard_normal(group[-1] + 1)
+        values[group[known]] = 0
+        change = values[group]
+    return bool(np.ptp(change) < 1e-9) or any(
+        _effect(setting, change, 0) > 1e-13 for setting in question.settings
+    )
+
+
+def _distance_to_class(question: Question, change: Floats) -> float:
+    outside = np.zeros(1) if question.known is None else change[~np.isnan(question.known)]
+    if question.state_only:
+        outside = np.append(outside, np.diff(change)[np.diff(question.pair_state) == 0])
+    if question.features is not None:
+        features = question.features.matrix() / question.features.scale
+        outside = np.append(outside, features @ np.linalg.lstsq(features, change)[0] - change)
+    return float(abs(outside).max())
+
+
+def _effect(setting: Setting, change: Floats, least_size: float) -> float:
+    """The largest gap between the values of two actions, as a share of the rewards behind them."""
+    dynamics = setting.dynamics
+    own = change if setting.positions is None else change[setting.positions]
+    future, state = setting.discount.value * dynamics.matrix(), dynamics.pair_state
+    # The second column sums magnitudes, which is the scale of the rounding in the first.
+    rewards = np.column_stack([own, np.maximum(abs(own), least_size)])
+    acting = np.diff(dynamics.pair_start) > 0
+
+    def largest_gap(action_values: Floats, values: Floats, occupied: Array) -> float:
+        pairs = occupied[state]
+        of_action, of_state = action_values[pairs], values[state[pairs]]
+        size = np.maximum(of_action[:, 1] + of_state[:, 1], 1e-300)
+        return float((abs(of_action[:, 0] - of_state[:, 0]) / size).max(initial=0))
+
+    if not setting.is_finite:
+        values = policy_values(setting, rewards)[0] * acting[:, None]
+        return largest_gap(rewards + future @ values, values, dynamics.distance >= 0)
+    if setting.horizon * (future.nnz + 10_000) > MOST_WORK:
+        raise UndecidedError(f"a horizon of {setting.horizon:,} is too long to check step by step")
+    entering, layer = (future != 0).T.tocsr(), np.zeros(dynamics.n_states, bool)
+    layer[dynamics.initial] = True
+    layers = []
+    for _ in range(int(setting.horizon)):
+        check()
+        layers.append(np.packbits(layer))
+        layer = entering @ layer[state]
+    values, effect = np.zeros((dynamics.n_states, 2)), 0.0
+    for packed in reversed(layers):
+        check()
+        action_values = rewards + future @ values
+        values[acting] = action_values[dynamics.pair_start[:-1][acting]]
+        occupied = np.unpackbits(packed, count=dynamics.n_states).view(bool)
+        effect = max(effect, largest_gap(action_values, values, occupied))
+    return effect
