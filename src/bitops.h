@@ -11,8 +11,8 @@ enum { PORTABLE, AVX2, AVX512 };
 enum {
     BLOCK = 8, /* words in a cache line; every run of words below is a whole number of blocks */
     /* Four Russians cuts a word into groups of bits, and has a table of blocks for each group.
-     * With 5 bits, all the tables of a word fit in the first-level cache. */
-    GROUP = 5,
+     * With 6 bits, the tables of a word take 41 KB, about a first-level cache. */
+    GROUP = 6,
     TABLES = (64 + GROUP - 1) / GROUP,
     TABLE_WORDS = BLOCK << GROUP
 };
@@ -21,8 +21,10 @@ enum {
 #define BITOPS_LOOP static inline __attribute__((always_inline))
 #define lowest_bit __builtin_ctzll
 #define count_bits __builtin_popcountll
+#define fetch_early __builtin_prefetch
 #else
 #define BITOPS_LOOP static inline
+#define fetch_early(address)
 static inline int count_bits(uint64_t x) {
     x -= (x >> 1) & 0x5555555555555555u;
     x = (x & 0x3333333333333333u) + ((x >> 2) & 0x3333333333333333u);
@@ -61,6 +63,7 @@ BITOPS_LOOP int add_loop(uint64_t *__restrict sum, const uint64_t *const *rows, 
 /* Tabulate the OR of every subset of each group of up to 64 rows, one block wide. */
 BITOPS_LOOP void tabulate_loop(uint64_t *__restrict tables, const uint64_t *rows, ptrdiff_t stride,
                                int n_rows) {
+    for (int i = 0; i < n_rows; i++) fetch_early(rows + i * stride);
     for (int i = 0; i < n_rows; i++) {
         uint64_t *without = tables + (i / GROUP) * TABLE_WORDS, row[BLOCK];
         ptrdiff_t half = BLOCK << (i % GROUP);

@@ -100,6 +100,7 @@ cdef class Product:
     """A product in the making. Threads may fill different rows of `result` at once."""
 
     cdef readonly object result
+    cdef bint abandoned
     cdef const uint64_t[:, ::1] left, right
     cdef uint64_t[:, ::1] sums
     cdef uint64_t[:, ::1] unions  # of each band, and last of the whole of `right`
@@ -122,6 +123,10 @@ cdef class Product:
                 self.unite(band, &self.right[64 * band, 0], self.band_size(band))
                 poll(&work, 8 * self.width)
             self.unite(self.n_bands, &self.unions[0, 0], self.n_bands)
+
+    def abandon(self):
+        """Make the threads that are filling rows from tables return soon."""
+        self.abandoned = True
 
     cdef inline int band_size(self, Py_ssize_t band) noexcept nogil:
         return min(64, self.right.shape[0] - 64 * band)
@@ -255,6 +260,8 @@ cdef class Product:
                         selected[band] |= selectors[band, i]
             for block in range(self.width // BLOCK):
                 word = BLOCK * block
+                if self.abandoned:
+                    break
                 memset(&strip[0, 0], 0, 8 * BLOCK * n)
                 for band in range(self.n_bands):
                     if selected[band] and self.ops.count(&self.unions[band, word], BLOCK):

@@ -5,7 +5,7 @@ for good in each residue of time modulo `gap` in which it has arrived, so only f
 """
 import numpy as np
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from common cimport poll, position_t, state_t
 
@@ -22,7 +22,8 @@ def follow_until_nested(
     """
     cdef Py_ssize_t n = start.shape[0] - 1, size = 1, new_size, i
     lasts, sinces = np.full(n, -2, np.int64), np.zeros(n, np.int64)
-    layers = np.empty((2, n), np.int32)
+    layers = np.empty((2, n + 1), np.int32)
+    cdef uint8_t[::1] entered = np.zeros(n, np.uint8)
     cdef int64_t[::1] last = lasts, since = sinces
     cdef int64_t[::1] marked_at = np.full(n, -1, np.int64)
     cdef state_t[:, ::1] layer = layers
@@ -43,19 +44,23 @@ def follow_until_nested(
                 x = layer[~time & 1, i]
                 for edge in range(start[x], start[x + 1]):
                     y = target[edge]
-                    if last[y] == time:
-                        continue
-                    if last[y] == time - 1:
-                        stayed += 1
-                    else:
-                        since[y] = time
-                    returned += marked_at[y] == checkpoint
-                    last[y] = time
                     layer[time & 1, new_size] = y
-                    new_size += 1
+                    new_size += not entered[y]
+                    entered[y] = True
                 steps = 1 + start[x + 1] - start[x]
                 total += steps
                 poll(&work, steps)
+            if new_size > n // 16:  # in order, a large layer reads memory in sequence
+                new_size = 0
+                for y in range(n):
+                    layer[time & 1, new_size] = y
+                    new_size += entered[y]
+            for i in range(new_size):
+                y = layer[time & 1, i]
+                stayed += last[y] == time - 1
+                returned += marked_at[y] == checkpoint
+                since[y] = since[y] if last[y] == time - 1 else time
+                last[y], entered[y] = time, False
             if stayed == size:
                 gap = 1
             elif returned == checkpoint_size:
@@ -101,6 +106,43 @@ def last_arrivals(
             front, following, size = following, front, new_size
             time += 1
     return result
+
+
+def find_chains(
+    const position_t[::1] start, const state_t[::1] target, const state_t[::1] sources
+):
+    """For each state that the sources reach, the junction it hangs from and how far below.
+
+    A junction is a source, or has several reached predecessors; it hangs from itself. A state that
+    is not reached hangs from -1.
+    """
+    cdef Py_ssize_t n = start.shape[0] - 1, head = 0, tail = sources.shape[0], i
+    anchors, depths = np.full(n, -1, np.int32), np.zeros(n, np.int64)
+    cdef state_t[::1] anchor = anchors, queue = np.empty(n, np.int32)
+    cdef int64_t[::1] depth = depths
+    cdef state_t x, y
+    cdef position_t edge
+    cdef int64_t work = 0
+    with nogil:
+        for i in range(tail):
+            queue[i] = anchor[sources[i]] = sources[i]
+        while head < tail:
+            x = queue[head]
+            head += 1
+            for edge in range(start[x], start[x + 1]):
+                y = target[edge]
+                if anchor[y] < 0:
+                    anchor[y], queue[tail] = x, y
+                    tail += 1
+                elif anchor[y] != x:
+                    anchor[y] = y
+            poll(&work, 1 + start[x + 1] - start[x])
+        # So far `anchor` holds predecessors, which come earlier in the queue.
+        for i in range(tail):
+            y = queue[i]
+            if anchor[y] != y:
+                depth[y], anchor[y] = depth[anchor[y]] + 1, anchor[anchor[y]]
+    return anchors, depths
 
 
 cdef struct Arrival:

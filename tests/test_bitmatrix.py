@@ -86,7 +86,7 @@ def test_bit_layout():
 
 @pytest.mark.parametrize("density", [0.003, 0.4])
 def test_every_input_form_gives_the_same_matrix(density):
-    dense = np.random.default_rng(4).random((30, 70)) < density
+    dense = np.random.default_rng(4).random((66, 526)) < density
     frozen = np.repeat(dense, 2, axis=1)[:, ::2] * np.int64(256)
     frozen.flags.writeable = False
     forms = [dense.tolist(), np.asfortranarray(dense), dense * -1e-300, frozen, BitMatrix(dense)]
@@ -94,7 +94,7 @@ def test_every_input_form_gives_the_same_matrix(density):
     forms += [sparse.bsr_matrix(dense * 1.0, blocksize=(2, 2))]
     for form in forms:
         matrix = pickle.loads(pickle.dumps(BitMatrix(form)))
-        assert matrix.shape == (30, 70)
+        assert matrix.shape == (66, 526)
         assert np.array_equal(matrix.to_dense(), dense)
         assert matrix == BitMatrix(dense) != BitMatrix(np.roll(dense, 1, axis=1))
 
@@ -199,8 +199,9 @@ def test_products_stop_at_the_time_limit_and_at_ctrl_c():
             signal.raise_signal(signal.SIGINT)
         done.append(task)
 
-    done = []
+    done, abandoned = [], []
     with pytest.raises(KeyboardInterrupt):
-        bitwords._in_threads(interrupt, range(10**8))
+        bitwords._in_threads(interrupt, range(10**8), lambda: abandoned.append(True))
+    assert abandoned
     assert len(done) < 10**7
     assert threading.active_count() == threads

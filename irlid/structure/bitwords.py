@@ -1,5 +1,6 @@
 """Packed boolean matrices as bare arrays of words: their size, conversions and product."""
 
+import itertools
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -21,7 +22,7 @@ LEVEL = best_level()
 # Work is counted in ORs of one block of 512 bits, which take about a nanosecond each.
 WORK_PER_TASK = 1 << 26
 WORK_FOR_THREADS = 1 << 21
-ROWS_PER_TABLE = 1024
+ROWS_PER_TABLE = 2048
 
 
 @cache
@@ -54,14 +55,29 @@ def pack_dense(matrix: Array) -> Array:
     words = empty_words(n_rows, row_words(n_columns))
     octets, used = words.view(np.uint8), -(-n_columns // 8)
     octets[:, used:] = 0
-    # A few rows at a time, so that the comparison's result stays small and in the cache.
-    step = max(64, (1 << 19) // max(1, n_columns))
-    for begin in range(0, n_rows, step):
+    # A tile at a time, so that the work stays in the cache whichever way the array is laid out.
+    by_columns = n_rows >= 64 and abs(matrix.strides[0]) < abs(matrix.strides[1])
+    width = 512 if by_columns else max(1, n_columns)
+    height = max(1, (1 << 19) // width)
+    for top, left in itertools.product(range(0, n_rows, height), range(0, n_columns, width)):
         check()
-        rows = matrix[begin : begin + step]
-        entries = np.ascontiguousarray(rows.astype(np.bool_, copy=False))
-        octets[begin : begin + step, :used] = np.packbits(entries, axis=1, bitorder="little")
+        tile = matrix[top : top + height, left : left + width]
+        packed = _pack_columns(tile) if by_columns else _pack_rows(tile)
+        octets[top : top + height, left // 8 : left // 8 + packed.shape[1]] = packed
     return words
+
+
+def _pack_rows(tile: Array) -> Array:
+    return np.packbits(tile.astype(np.bool_, "C", copy=False), axis=1, bitorder="little")
+
+
+def _pack_columns(tile: Array) -> Array:
+    """`_pack_rows` where columns are contiguous: packing first leaves an eighth to transpose."""
+    columns = (tile.T != 0).view(np.uint8)
+    octets: Array = columns[::8].copy()
+    for bit in range(1, 8):
+        octets[: len(columns[bit::8])] |= columns[bit::8] * np.uint8(1 << bit)
+    return octets.T
 
 
 def pack_lists(lists: Graph, n_columns: int) -> Array:
@@ -90,11 +106,12 @@ def multiply(left: Array, right: Array) -> Array:
         def or_rows(begin: int) -> None:
             parts[begin] = product.or_rows(begin, min(begin + step, n_rows), thin, allowance)
 
-        _in_threads(or_rows, range(0, n_rows, step))
+        _in_threads(or_rows, range(0, n_rows, step), product.abandon)
         unfinished = np.concatenate([parts[begin] for begin in sorted(parts)])
     if len(unfinished) * n_middle * n_blocks // 8 > WORK_FOR_THREADS:
         rounds = -(-len(unfinished) // (ROWS_PER_TABLE * _cores()))
-        _in_threads(product.four_russians, np.array_split(unfinished, rounds * _cores()))
+        shares = np.array_split(unfinished, rounds * _cores())
+        _in_threads(product.four_russians, shares, product.abandon)
     elif len(unfinished):
         product.four_russians(unfinished)
     return product.result
@@ -104,7 +121,9 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _in_threads(function: Callable[[Task], None], tasks: Sequence[Task]) -> None:
+def _in_threads(
+    function: Callable[[Task], None], tasks: Sequence[Task], abandon: Callable[[], None]
+) -> None:
     """Share out the tasks. The calling thread takes part, since only it can see Ctrl-C."""
     waiting = iter(tasks)
     errors: list[BaseException] = []
@@ -118,6 +137,7 @@ def _in_threads(function: Callable[[Task], None], tasks: Sequence[Task]) -> None
                 function(task)
         except BaseException as error:
             errors.append(error)
+            abandon()
 
     helpers = [
         threading.Thread(target=copy_context().run, args=(work,))
@@ -126,7 +146,11 @@ def _in_threads(function: Callable[[Task], None], tasks: Sequence[Task]) -> None
     for helper in helpers:
         helper.start()
     work()
-    for helper in helpers:
-        helper.join()
+    try:
+        for helper in helpers:
+            helper.join()
+    finally:
+        if any(helper.is_alive() for helper in helpers):
+            abandon()
     if errors:
         raise errors[0]

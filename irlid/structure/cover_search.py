@@ -5,6 +5,8 @@ own. The state that settles last from one start is a witness: a search back from
 start from below. Where witnesses rule out little, symmetries do, or sweeps that test 512 at once.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from irlid._kernels.bitlists import gather_blocks
@@ -39,35 +41,41 @@ class CoverSearch:
             np.concatenate([graph.start, starts.start[1:] + len(graph.target)]),
             np.concatenate([graph.target, starts.target]),
         )
-        self.backward = Graph(*reverse_edges(*self.forward))
         self.best = NEVER
-        self.at_least = np.zeros(len(starts.start) - 1, np.int64)
+        self.at_least = np.ones(len(starts.start) - 1, np.int64)
         self.searched: list[int] = []
         self.symmetries: list[States] = []
         self.work = 0
 
+    @cached_property
+    def backward(self) -> Graph:
+        return Graph(*reverse_edges(*self.forward))
+
     def run(self) -> int:
+        times = self._search(0)
         recent_work = recent_gain = 0.0
-        times = None
         while len(candidates := self._candidates()):
             check(f"covering time: {len(candidates):,} starts left")
-            start = int(candidates[self.at_least[candidates].argmin()])
-            if self._use_symmetry(start):
+            if self._use_symmetry(self._most_promising()):
                 continue
-            sweep_work = self._sweep_work()
-            if (
-                times is not None
-                and self.work > sweep_work
-                and recent_gain * sweep_work < min(LANES, len(candidates)) * recent_work
-            ):
-                if (better := self._sweep_for_better(np.argsort(-times))) is None:
-                    break
-                start = better
             work = self.work
-            times = self._search(start)
-            recent_work = recent_work / 2 + self.work - work
-            recent_gain = recent_gain / 2 + len(candidates) - len(self._candidates())
+            if len(candidates) > 1:
+                self._bound_from(int(times.argmax()))
+            if not (left := len(self._candidates())):
+                break
+            # A round is two searches, and the one forward rules out its own start.
+            recent_work = recent_work / 2 + 2 * (self.work - work)
+            recent_gain = recent_gain / 2 + 1 + len(candidates) - left
+            sweep_work = self._sweep_work()
+            start: int | None = self._most_promising()
+            if self.work > sweep_work and recent_gain * sweep_work < min(LANES, left) * recent_work:
+                start = self._sweep_for_better(np.argsort(-times))
+            if start is not None:
+                times = self._search(start)
         return self.best
+
+    def _most_promising(self) -> int:
+        return int(self.at_least.argmin())
 
     def _candidates(self) -> Array:
         return np.flatnonzero(self.at_least < self.best)
@@ -81,21 +89,21 @@ class CoverSearch:
         self.at_least[starts] = NEVER
 
     def _search(self, start: int) -> Array:
-        """Search from a start and back from its witness. Returns the states' settling times."""
+        """The states' settling times from this start."""
         times = settling_times(self.forward, self.n + start, NEVER, self._spend)[: self.n]
-        witness = int(times.argmax())
-        self.best = min(self.best, int(times[witness]))
+        self.best = min(self.best, int(times.max()))
         self.at_least[start] = NEVER
         self.searched.append(start)
-        if len(self._candidates()):
-            bounds = settling_times(self.backward, witness, self.best, self._spend)[self.n :]
-            np.maximum(self.at_least, bounds, out=self.at_least)
         return times
+
+    def _bound_from(self, witness: int) -> None:
+        bounds = settling_times(self.backward, witness, self.best, self._spend)[self.n :]
+        np.maximum(self.at_least, bounds, out=self.at_least)
 
     def _use_symmetry(self, start: int) -> bool:
         """If a symmetry takes the last start to this one, rule out all images of those searched."""
         state = self.starts.target
-        if len(self.searched) < 2 or len(state) > len(self.at_least):
+        if len(state) > len(self.at_least):
             return False
         symmetry = find_symmetry(*self.graph, state[self.searched[-1]], state[start])
         if symmetry is None:

@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irlid._kernels.reach import distances
-from irlid._kernels.settling import follow_until_nested, last_arrivals, last_weighted_arrivals
+from irlid._kernels.settling import (
+    find_chains,
+    follow_until_nested,
+    last_arrivals,
+    last_weighted_arrivals,
+)
 from irlid.arrays import Array, States
-from irlid.budget import check
 from irlid.model.dynamics import Graph
 from irlid.structure.bitwords import require_room
 
@@ -43,32 +46,22 @@ def _along_chains(
 
     A state with one predecessor repeats that predecessor's arrivals a step later.
     """
-    n = len(graph.start) - 1
-    tail, head = np.repeat(np.arange(n), np.diff(graph.start)), graph.target
-    reached = distances(*graph, layer) >= 0
-    tail, head = tail[reached[tail]], head[reached[tail]]
-    anchor = np.arange(n)
-    anchor[head] = tail
-    junction = ~reached
-    junction[layer] = junction[head[anchor[head] != tail]] = True
-    tail, head = tail[junction[head]], head[junction[head]]
-    if HEAP_COST * len(head) > len(graph.target):
+    anchor, depth = find_chains(*graph, layer)
+    reached = anchor >= 0
+    junction = reached & (depth == 0)
+    edges = np.flatnonzero(junction[graph.target] & np.repeat(reached, np.diff(graph.start)))
+    if HEAP_COST * len(edges) > len(graph.target):
         return None
-    spend(HEAP_COST * gap * len(head))
-    anchor[junction] = np.flatnonzero(junction)
-    depth = (~junction).astype(np.int64)
-    while not junction[anchor].all():
-        check()
-        depth, anchor = depth + depth[anchor], anchor[anchor]
-    kept = junction & reached
-    number, n_kept = (np.cumsum(kept) - 1).astype(np.int32), int(kept.sum())
-    _require_table(gap, n_kept)
+    spend(HEAP_COST * gap * len(edges))
+    number = np.cumsum(junction, dtype=np.int32) - 1
+    n_junctions = int(number[-1]) + 1
+    _require_table(gap, n_junctions)
+    tail = np.searchsorted(graph.start, edges, "right") - 1
     origin = number[anchor[tail]]
     order = np.argsort(origin)
-    start = np.searchsorted(origin[order], np.arange(n_kept + 1)).astype(np.int64, copy=False)
-    latest = last_weighted_arrivals(
-        start, number[head[order]], depth[tail[order]] + 1, number[layer], gap
-    )
+    start = np.searchsorted(origin[order], np.arange(n_junctions + 1)).astype(np.int64)
+    head, length = number[graph.target[edges[order]]], depth[tail[order]] + 1
+    latest = last_weighted_arrivals(start, head, length, number[layer], gap)
     return np.where(reached, latest[number[anchor]] + depth, -1)
 
 
