@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from irlid.algebra.exact_rank import exact_rank
 from irlid.engine.audit import audit, audit_experts, min_horizon
 from irlid.engine.compare import is_weakly_identifiable, transfers
 from irlid.engine.expert import Expert
@@ -44,6 +45,7 @@ __all__ = [
     "audit",
     "audit_experts",
     "covering_time",
+    "exact_rank",
     "is_coverable",
     "is_weakly_identifiable",
     "load",

@@ -120,8 +120,11 @@ def first_prime(const uint64_t[::1] candidates):
     return 0
 
 
-def reconstruct(const uint64_t[::1] residues, int64_t p, int64_t bound):
-    """Numerators and denominators of size at most `bound`, or None if some residue has none."""
+def reconstruct(const uint64_t[::1] residues, int64_t p, int64_t bound, bint strict):
+    """Numerators and denominators of size at most `bound`, with these residues.
+
+    If a residue has none, the result is None when `strict`; otherwise that entry is 0/1.
+    """
     cdef Py_ssize_t i, n = residues.shape[0]
     numerators, denominators = np.empty(n, np.int64), np.empty(n, np.int64)
     cdef int64_t[::1] numerator = numerators, denominator = denominators
@@ -136,8 +139,10 @@ def reconstruct(const uint64_t[::1] residues, int64_t p, int64_t bound):
             if t1 < 0:
                 r1, t1 = -r1, -t1
             if t1 > bound:
-                with gil:
-                    return None
+                if strict:
+                    with gil:
+                        return None
+                r1, t1 = 0, 1
             numerator[i], denominator[i] = r1, t1
             poll(&work, 16)
     return numerators, denominators

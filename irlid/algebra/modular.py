@@ -112,6 +112,15 @@ def null_space(matrix: Residues, p: int) -> Residues:
     return basis
 
 
+def inverse(matrix: Residues, p: int) -> Residues:
+    """The inverse of a square matrix; ZeroDivisionError if it has none."""
+    n = len(matrix)
+    pivots, rows = row_reduce(np.hstack([matrix, np.eye(n, dtype=np.uint64)]), p)
+    if (pivots >= n).any():
+        raise ZeroDivisionError(f"the matrix is singular modulo {p}")
+    return rows[:, n:]
+
+
 def reduction(matrix: Residues, p: int) -> Reduction:
     """Reduce the upper rows, then the lower rows by them, then the upper by the lower.
 
@@ -119,7 +128,8 @@ def reduction(matrix: Residues, p: int) -> Reduction:
     so a square matrix costs n³/3 multiplications.
     """
     height, width = matrix.shape
-    if min(height, width) <= LEAF_ROWS or matrix.size <= LEAF_ENTRIES or not matrix.any():
+    is_small = min(height, width) <= LEAF_ROWS or matrix.size <= LEAF_ENTRIES
+    if is_small or not (matrix[0].any() or matrix.any()):
         return Reduction(*mod_dense.gauss_jordan(np.ascontiguousarray(matrix), p))
     half = height // 2
     upper = reduction(matrix[:half], p)

@@ -1,0 +1,3 @@
+from irlid.arrays import Array
+
+def times_vector(matrix: Array, x: Array, portable: bool = False) -> Array: ...

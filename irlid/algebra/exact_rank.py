@@ -1,0 +1,28 @@
+"""The rank of a matrix over the rationals, with a proof. docs/exact-rank.md has the method."""
+
+from typing import Any
+
+from irlid.algebra.dense_rank import dense_rank
+from irlid.algebra.integer_matrix import read_dense, read_sparse
+from irlid.algebra.sparse_rank import sparse_rank
+from irlid.budget import time_limit as limited_to
+from irlid.readers.transitions import is_sparse
+
+
+def exact_rank(matrix: Any, *, time_limit: float | None = None) -> int:
+    """The rank of an integer or rational matrix. It is proved, also where it is not full.
+
+    `matrix` is an array, nested lists or a SciPy sparse matrix. Entries are booleans, integers of
+    any size, Fractions or Decimals. A float counts if it is whole or stands for a simple fraction
+    (0.1 is 1/10); any other raises `InputError`. A matrix with no entries has rank 0. After
+    `time_limit` seconds this raises `TimeLimitError`.
+
+    >>> import numpy as np
+    >>> matrix = np.eye(46, dtype=int) + 2 * np.eye(46, k=1, dtype=int)
+    >>> exact_rank(matrix), int(np.linalg.matrix_rank(matrix))
+    (46, 45)
+    """
+    with limited_to(time_limit):
+        if is_sparse(matrix):
+            return sparse_rank(read_sparse(matrix))
+        return dense_rank(read_dense(matrix))
