@@ -55,7 +55,9 @@ def serve_flint(pipe):
         pipe.send(flint.fmpz_mat(matrix.tolist()).rank())
 
 
-@pytest.fixture(params=[(kind, n) for kind in KINDS for n in (500, 1000, 2000)], ids="{0[0]}-{0[1]}".format)
+@pytest.fixture(
+    params=[(kind, n) for kind in KINDS for n in (500, 1000, 2000)], ids="{0[0]}-{0[1]}".format
+)
 def problem(request, benchmark):
     benchmark.group = "exact_rank: {}, n = {}".format(*request.param)
     return case(*request.param)

@@ -71,7 +71,9 @@ class Deficit:
         if not running and least > (precision + QR_COST) * VECTOR_COST * len(self.matrix):
             # The product of a left and a right denominator divides every bordering minor.
             self.divisor = math.prod(probe.proved_divisor(guess) for probe, guess in finished)
-            self.minor_bits = min(self.minor_bits, bordered_bits(self.matrix, self.rows, self.pivots))
+            self.minor_bits = min(
+                self.minor_bits, bordered_bits(self.matrix, self.rows, self.pivots)
+            )
         return finished
 
     def _length_of_bound(self) -> int:
