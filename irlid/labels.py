@@ -125,7 +125,7 @@ class Integers(Labels):
 
     def find(self, label: Label) -> int:
         number = _as_integer(label)
-        if number is None or not -(2**63) <= number < 2**63:
+        if number is None or len(self) == 0 or not -(2**63) <= number < 2**63:
             return -1
         return int(self.find_all(np.array([number], np.int64))[0])
 

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport qsort
 
 from common cimport poll, position_t, state_t
+from search cimport prefetch
 
 
 cdef struct Row:
@@ -47,7 +48,8 @@ def sort_rows(
 ):
     """Return (row_start, action, target, order) after a stable sort of fewer than 2^31 rows.
 
-    State x owns the rows `row_start[x]:row_start[x + 1]`. `order` is None if no row moved.
+    State x owns the rows `row_start[x]:row_start[x + 1]`. `order` is None if no row moved;
+    otherwise it and `action` are strided views, to be copied if they are kept.
     """
     cdef Py_ssize_t size = state.shape[0], i, x
     cdef int32_t[::1] cursor = np.zeros(n + 1, np.int32)
@@ -55,6 +57,8 @@ def sort_rows(
     cdef int64_t work = 0
     with nogil:
         for i in range(size):
+            if i + 32 < size:
+                prefetch(&cursor[state[i + 32]])
             cursor[state[i] + 1] += 1
         for x in range(n):
             cursor[x + 1] += cursor[x]
@@ -75,16 +79,19 @@ def sort_rows(
     cdef const position_t[::1] start = row_start
     with nogil:
         for i in range(size):
+            if i + 32 < size:
+                prefetch(&cursor[state[i + 32]])
+                prefetch(&rows[cursor[state[i + 16]]])
             rows[cursor[state[i]]] = Row(action[i], target[i], <int32_t>i)
             cursor[state[i]] += 1
             poll(&work, 2)
         for x in range(n):
             sort_locally(rows + start[x], start[x + 1] - start[x])
             poll(&work, 4 * (start[x + 1] - start[x]))
-    return row_start, table[:, 0].copy(), table[:, 1].copy(), table[:, 2]
+    return row_start, table[:, 0], table[:, 1].copy(), table[:, 2]
 
 
-def opens_run(const position_t[::1] row_start, const int32_t[::1] values):
+def opens_run(const position_t[::1] row_start, const int32_t[:] values):
     """Mark each row that is the first of its state, or differs in value from the row before."""
     result = np.empty(values.shape[0], np.bool_)
     cdef unsigned char[::1] opens = result
@@ -96,3 +103,16 @@ def opens_run(const position_t[::1] row_start, const int32_t[::1] values):
             if row_start[i] < size:
                 opens[row_start[i]] = True
     return result
+
+
+ctypedef fused label_t:
+    int32_t
+    int64_t
+
+
+def mark_present(const label_t[::1] values, unsigned char[::1] present):
+    """Set `present[values]`, all of which are in range."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            present[values[i]] = True

@@ -6,17 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from common cimport poll
-
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define fetch_soon(address) __builtin_prefetch(address)
-    #else
-    #define fetch_soon(address)
-    #endif
-    """
-    void fetch_soon(const void* address) noexcept nogil
+from search cimport prefetch
 
 cdef enum:
     INLINE = 16  # strings up to this size live in their slot, which saves a cache miss
@@ -84,14 +74,14 @@ cdef class Interner:
     cdef int bits
 
     def __init__(self):
-        self.bits = 7
+        self.bits = 8
         self.table = np.zeros(3 << self.bits, np.uint64)
         self.store = np.empty(256, np.uint8)
         self.offset = np.zeros(128, np.int64)
 
     cdef int grow_table(self) except -1:
         cdef uint64_t[::1] old = self.table
-        cdef int bits = self.bits + 2
+        cdef int bits = self.bits + (2 if self.bits < 20 else 1)
         self.table = np.zeros(<int64_t>3 << bits, np.uint64)
         cdef Slot* source = <Slot*>&old[0]
         cdef Slot* slots = <Slot*>&self.table[0]
@@ -147,8 +137,8 @@ cdef class Interner:
                 for i in range(batch):
                     describe(&wanted[i], base + begin[first + i], end[first + i] - begin[first + i])
                     home[i] = hash_of(&wanted[i]) >> (64 - self.bits)
-                    fetch_soon(&slots[home[i]])
-                    fetch_soon(&slots[home[i]] + 2)
+                    prefetch(&slots[home[i]])
+                    prefetch(&slots[home[i]] + 2)
                 for i in range(batch):
                     at, text = home[i], base + begin[first + i]
                     while True:
@@ -183,8 +173,8 @@ cdef class Interner:
             sort_strings(items, items + n, n, &self.store[0], &self.offset[0], 0, &work)
             for i in range(n):
                 if i + 16 < n:
-                    fetch_soon(&self.offset[items[i + 16].code])
-                    fetch_soon(&self.store[self.offset[items[i + 8].code]])
+                    prefetch(&self.offset[items[i + 16].code])
+                    prefetch(&self.store[self.offset[items[i + 8].code]])
                 rank[items[i].code] = <int32_t>i
                 size = self.offset[items[i].code + 1] - self.offset[items[i].code]
                 memcpy(&text[offset[i]], &self.store[self.offset[items[i].code]], size)

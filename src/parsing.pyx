@@ -1,4 +1,6 @@
 """Splits text into words, and reads fields as numbers. Field i is `data[begin[i]:end[i]]`."""
+import sys
+
 import numpy as np
 
 from cpython.conversion cimport PyOS_string_to_double
@@ -92,6 +94,19 @@ def strip_blanks(const uint8_t[::1] data, const int32_t[::1] begin, const int32_
     return begins, ends, empty
 
 
+cdef inline bint eight_digits(const uint8_t* text, int size, uint64_t* value) noexcept nogil:
+    """Read the first `size` of 8 readable bytes at once; say whether all were digits."""
+    cdef uint64_t x = 0
+    memcpy(&x, text, 8)
+    x = (x ^ 0x3030303030303030ULL) << (64 - 8 * size)
+    if (x | (x + 0x0606060606060606ULL)) & 0xF0F0F0F0F0F0F0F0ULL:
+        return False
+    x = (x * 10 + (x >> 8)) & 0x00FF00FF00FF00FFULL
+    x = (x * 100 + (x >> 16)) & 0x0000FFFF0000FFFFULL
+    value[0] = (x * 10000 + (x >> 32)) & 0xFFFFFFFFULL
+    return True
+
+
 ctypedef fused integer_t:
     int32_t
     int64_t
@@ -109,9 +124,14 @@ def parse_integers(
     cdef uint64_t value
     cdef uint8_t digit
     cdef bint negative, wrong
+    cdef Py_ssize_t wordwise = data.shape[0] - 8 if sys.byteorder == "little" else -1
     with nogil:
         for i in range(begin.shape[0]):
             at, last = begin[i], end[i]
+            if 0 < last - at <= 8 and at <= wordwise and eight_digits(&data[at], last - at, &value):
+                if (data[at] != c"0") | (last - at == 1):
+                    out[i] = <integer_t>value
+                    continue
             negative = at < last and data[at] == c"-"
             at += negative
             wrong = at == last or last - at > most or data[at] == c"0" and last - begin[i] > 1

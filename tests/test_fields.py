@@ -21,8 +21,25 @@ def test_interning_sorts_as_python_does(prefix):
 def test_only_plain_integers_are_integers():
     plain = ["0", "-7", "999999999", "2147483648", "-999999999999999999"]
     assert Fields.of_strings(plain).integers().tolist() == list(map(int, plain))
-    for other in ["007", "-0", "+1", "1.0", "", "-", "0x1F", "1_0", "1e3", "9" * 19]:
+    for other in [
+        "007",
+        "-0",
+        "+1",
+        "1.0",
+        "",
+        "-",
+        "0x1F",
+        "1_0",
+        "1e3",
+        "1:",
+        "/1",
+        "é",
+        "9" * 19,
+    ]:
         assert Fields.of_strings(["1", other]).integers() == 1
+        assert Fields.of_strings(["1", other, "12345678"]).integers() == 1
+    numbers = [random.Random(i).randrange(10 ** (i % 12)) for i in range(500)]
+    assert Fields.of_strings(list(map(str, numbers))).integers().tolist() == numbers
 
 
 def test_floats_are_read_as_python_reads_them():

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from irlid import ALL, InputError, load
-from irlid.readers import delimited
+from irlid.readers import arrow_csv, delimited, files
 from tests.test_domain import table_of
 
 CLEAN = """state,action,next_state,probability,cost
@@ -49,6 +49,8 @@ SAVED = {
 def read(request, tmp_path, monkeypatch):
     if request.param == "pyarrow":
         monkeypatch.setattr(delimited, "SMALL_BYTES", 0)
+        monkeypatch.setattr(files, "MAPPED_BYTES", 0)
+        monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 3)
 
     def read(text, name="edges.csv", initial=ALL, **options):
         (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
@@ -87,6 +89,10 @@ def test_tables_as_people_save_them(read, way):
 def test_faults_name_the_line_and_the_cause(read, text, message):
     with pytest.raises(InputError, match=f"edges.csv: .*{message}"):
         read(text)
+
+
+def test_a_quoted_label_may_hold_delimiters_and_line_breaks(read):
+    assert read('source,target\n0,"a,\n\n\n\n""b"\n1,0\n').states == ["0", "1", 'a,\n\n\n\n"b']
 
 
 def test_gzip(read):

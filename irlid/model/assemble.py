@@ -72,7 +72,7 @@ def assemble(edges: EdgeList, initial: Any = None) -> Parts:
         Dynamics(pair_start, target, starts, chances),
         edges.states,
         actions,
-        None if is_full else action,
+        None if is_full else np.ascontiguousarray(action),
         columns,
         edges.coordinates,
         edges.horizon,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid._kernels.grouping import mark_present
 from irlid.arrays import Array, States
 from irlid.errors import InputError
 from irlid.labels import Indices, Integers, Label, Labels, Objects, plain, quote, sort_key
@@ -25,7 +26,8 @@ def as_column(values: Any, what: str) -> Array | list[Label]:
         if array.ndim != 1:
             raise InputError(f"{what} must be a sequence of labels, not of shape {array.shape}")
         if array.dtype in (np.int32, np.int64):
-            return np.ascontiguousarray(array)
+            # `encode` may hand an int32 column on as it is, and the domain would keep it.
+            return array.copy() if array.dtype == np.int32 else np.ascontiguousarray(array)
         kind = array.dtype.kind
         if kind in "iuf" and np.all((np.abs(array) < 2**53) & (array == np.round(array))):
             return array.astype(np.int64)
@@ -85,9 +87,9 @@ def _encode_integers(columns: list[Array]) -> tuple[Labels, list[States]]:
     offsets = [column - np.int64(low) if low else column for column in columns]
     present = np.zeros(high - low + 1, np.bool_)
     for column in offsets:
-        present[column] = True
+        mark_present(column, present)
     if present.all():
         labels = Integers(np.arange(len(present)) + low) if low else Indices(len(present))
-        return labels, [column.astype(np.int32) for column in offsets]
+        return labels, [column.astype(np.int32, copy=False) for column in offsets]
     rank = np.cumsum(present, dtype=np.int32) - 1
     return Integers(np.flatnonzero(present) + low), [look_up(rank, column) for column in offsets]

@@ -6,17 +6,19 @@ and ragged ones, because it can tell the line.
 
 import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
+from mmap import mmap
 from pathlib import Path
 
 from irlid.budget import check
 from irlid.errors import InputError
 from irlid.labels import quote
+from irlid.readers.arrow_csv import cut_at_lines, read_columns
 from irlid.readers.fields import CHUNK, Fields
-from irlid.readers.files import read_text
+from irlid.readers.files import map_text
 from irlid.readers.header import expected, find_roles
-from irlid.readers.table import Table
+from irlid.readers.table import Column, Table
 
 DELIMITERS = ",;\t|"
 TITLE_LINES = 100  # that may stand above the header
@@ -25,7 +27,7 @@ END = "\x00end"  # a last line that only an unclosed quote can swallow
 
 
 def read_delimited(path: Path, names: Mapping[str, str]) -> Table:
-    text = read_text(path)
+    text = map_text(path)
     lines = text[: 1 << 20].splitlines(keepends=True)[:TITLE_LINES]
     for number, line in enumerate(lines, 1):
         for delimiter in DELIMITERS:
@@ -35,8 +37,8 @@ def read_delimited(path: Path, names: Mapping[str, str]) -> Table:
             header = [name.strip() for name in next(cells)]
             if roles := find_roles(header, names):
                 body = Body(text, sum(map(len, lines[:number])), number, delimiter, len(header))
-                return Table(header, roles, body.columns(), body.place, delimiter)
-    if not text.strip():
+                return Table(header, roles, body.columns(roles), body.place, delimiter)
+    if not text[:400].strip():
         raise InputError("it is empty")
     first = text[:400].decode(errors="ignore").strip().splitlines() or [""]
     raise InputError(
@@ -48,15 +50,16 @@ def read_delimited(path: Path, names: Mapping[str, str]) -> Table:
 class Body:
     """The text below the header: it starts at byte `offset`, after `above` lines."""
 
-    def __init__(self, text: bytes, offset: int, above: int, delimiter: str, width: int) -> None:
+    def __init__(
+        self, text: bytes | mmap, offset: int, above: int, delimiter: str, width: int
+    ) -> None:
         self.text, self.offset, self.above = text, offset, above
         self.delimiter, self.width = delimiter, width
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """The first line and the fields of each record. An empty line is none."""
-        stream = io.BytesIO(self.text)
-        stream.seek(self.offset)
-        lines = chain(io.TextIOWrapper(stream, "utf-8", newline=""), [END])
+        pieces = (self.text[piece].decode() for piece in cut_at_lines(self.text, self.offset))
+        lines = chain(chain.from_iterable(io.StringIO(p, newline="") for p in pieces), [END])
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         line = self.above + 1
         try:
@@ -76,9 +79,18 @@ class Body:
     def place(self, row: int) -> str:
         return f"line {next(islice(self.records(), row, None))[0]}"
 
-    def columns(self) -> list[Fields]:
-        is_large = len(self.text) > SMALL_BYTES
-        return (self._columns_by_arrow() if is_large else None) or self._columns_by_csv()
+    def columns(self, roles: Mapping[str, int]) -> Sequence[Column]:
+        if len(self.text) > SMALL_BYTES:
+            # Labels that begin as integers mostly stay so, and then their text need not be kept.
+            _, first = next(self.records(), (0, []))
+            digits = {column for column, field in enumerate(first) if field.isdecimal()}
+            groups = [{roles["state"], roles["next_state"]}, {roles.get("action", -1)}]
+            guess = {column for group in groups if group <= digits for column in group}
+            for integers in (guess, set()) if guess else (guess,):
+                columns = read_columns(self.text, self.offset, self.delimiter, self.width, integers)
+                if columns is not None:
+                    return columns
+        return self._columns_by_csv()
 
     def _columns_by_csv(self) -> list[Fields]:
         columns = [Fields([]) for _ in range(self.width)]
@@ -99,24 +111,3 @@ class Body:
                 f"line {line} has {len(record)} fields, but the header has {self.width}{hint}"
             )
         return record[: self.width] + [""] * (self.width - len(record))
-
-    def _columns_by_arrow(self) -> list[Fields] | None:
-        import pyarrow as pa
-        from pyarrow import csv as arrow_csv
-
-        quoted = self.text.find(b'"', self.offset) >= 0
-        if quoted and (
-            self.text.count(b'"', self.offset) % 2 or f"{self.delimiter} ".encode() in self.text
-        ):
-            return None  # Arrow neither notices an unclosed quote nor skips the space before one.
-        names = [str(column) for column in range(self.width)]
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self.text).slice(self.offset)),
-                arrow_csv.ReadOptions(column_names=names),
-                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=quoted),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return [Fields.of_arrow(column) for column in table.columns]

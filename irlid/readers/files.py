@@ -1,6 +1,7 @@
 """Opens text files, and splits those that are not tables into words."""
 
 import codecs
+import mmap
 import zlib
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from irlid.labels import quote
 from irlid.readers.fields import Chunk, Fields
 
 MAX_BYTES = 2**33  # of a table or an array, once unpacked
+MAPPED_BYTES = 2**20
 MAX_WORD_BYTES = 2**31 - 2  # of the other text formats, whose positions are int32
 
 
@@ -35,6 +37,16 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> bytes:
     if b"\0" in data[:64]:
         raise InputError("line 1 is not UTF-8 text; save the file as UTF-8")
     return data.removeprefix(codecs.BOM_UTF8)
+
+
+def map_text(path: Path) -> bytes | mmap.mmap:
+    """As `read_text`, but a large ASCII file is mapped, which costs a fraction of a copy."""
+    if MAPPED_BYTES < path.stat().st_size <= MAX_BYTES:
+        with path.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if np.frombuffer(mapped, np.int8).min() > 0:
+            return mapped
+    return read_text(path)
 
 
 def unzip(path: Path, limit: int = MAX_BYTES) -> bytes:

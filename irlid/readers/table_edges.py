@@ -54,7 +54,8 @@ def _drop_filler(table: Table) -> None:
         if isinstance(column, Fields):
             columns[index], empty = column.stripped()
         else:
-            empty = bool(_is_empty(column).any())
+            is_whole = isinstance(column, np.ndarray) and column.dtype.kind in "iu"
+            empty = not is_whole and bool(_is_empty(column).any())
         has_gap |= bool(empty) and index in table.roles.values()
     table.columns = columns
     if has_gap:
@@ -86,6 +87,9 @@ def _drop_filler(table: Table) -> None:
 
 def _read_labels(*columns: Column) -> tuple[Labels, list[States]]:
     texts = [column for column in columns if isinstance(column, Fields)]
+    arrays = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == np.int32]
+    if len(arrays) == len(columns):
+        return encode(*arrays)
     if len(texts) < len(columns):
         return encode(*(as_column(_values(column), "a column") for column in columns))
     numbers = []
