@@ -24,7 +24,7 @@ from irlid.structure.obstacles import (
 )
 from irlid.structure.survey import Survey, survey
 
-SURVEY_FROM = 1000  # pairs; below that, the components cost no more
+SURVEY_FROM = 256  # pairs; below that, a survey that decides nothing costs too much
 
 
 def examine(dynamics: Dynamics) -> "Findings":
