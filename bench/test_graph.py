@@ -1,5 +1,6 @@
 """The period and the linear-time verdict, against QuantEcon and SciPy."""
 
+import tracemalloc
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.sparse import csgraph
 
 import irlid
 from bench import graphs
-from irlid.structure.verdict import examine
 
 PERIODS = {"random_graph": 1, "torus": 2, "cycle_with_chord": 1, "walled_grid": 1}
 
@@ -42,8 +42,8 @@ def quantecon_period(matrix):
     return DiGraph(matrix).period
 
 
-def irlid_verdict(table):
-    return examine(irlid.Domain.from_successors(table, initial=0).dynamics).identifiable
+def irlid_verdict(table, initial=0):
+    return irlid.audit(irlid.Domain.from_successors(table, initial=initial), "some").identifiable
 
 
 @lru_cache(maxsize=1)
@@ -66,3 +66,38 @@ def test_period(benchmark, edges, family, order, work):
     else:
         rounds = 1 if work is quantecon_period and edges > 10**6 else 3
         assert benchmark.pedantic(work, (matrix,), rounds=rounds) == PERIODS[family]
+
+
+@pytest.mark.parametrize("order", ["natural", "shuffled"])
+@pytest.mark.parametrize("initial", [0, irlid.ALL])
+@pytest.mark.parametrize(
+    ("family", "identifiable"),
+    [
+        ("odd_torus", True),
+        ("power_law", True),
+        ("corridor", True),
+        ("random_bipartite", False),
+        ("chained_rings", False),
+    ],
+)
+def test_verdict_on_other_shapes(benchmark, family, identifiable, initial, order):
+    benchmark.group = "verdict: other shapes, 1e+06 edges"
+    table, _ = inputs(family, 10**6, order)
+    assert benchmark.pedantic(irlid_verdict, (table, initial), rounds=3) == identifiable
+
+
+def test_verdict_on_twenty_states(benchmark):
+    assert benchmark(irlid_verdict, graphs.random_graph(80))
+
+
+def test_memory_at_a_hundred_million_edges(benchmark):
+    """NumPy reports its arrays to tracemalloc, and the kernels allocate nothing else."""
+    table = graphs.random_graph(10**8)
+    tracemalloc.start()
+    try:
+        assert benchmark.pedantic(irlid_verdict, (table,), rounds=1)
+        peak = table.nbytes + tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    benchmark.extra_info["peak_bytes"] = peak
+    assert peak < 3e9

@@ -6,7 +6,7 @@ import numpy as np
 
 from irlid._kernels.components import root_is_aperiodic
 from irlid._kernels.levels import bound_period
-from irlid.model.dynamics import Dynamics
+from irlid.model.dynamics import Dynamics, Graph
 
 
 class Survey(NamedTuple):
@@ -44,8 +44,16 @@ def survey(dynamics: Dynamics) -> Survey:
             return Survey(True, True, period=upper)
     elif lower == 1:
         root = int(initial[mark[initial] >> 1 == 1][0])
-        if root_is_aperiodic(*graph, root):
+        if _aperiodic_hub_reaches(graph, root) or root_is_aperiodic(*graph, root):
             return Survey(True, True, period=1)
         if len(initial) == 1:
             return Survey(True, False)
     return Survey(reaches_all=True)
+
+
+def _aperiodic_hub_reaches(graph: Graph, root: int) -> bool:
+    """A root with few edges in shows few cycles; a much-entered state may show enough."""
+    sample = graph.target[:: len(graph.target) // 1021 + 1]
+    states, counts = np.unique(sample, return_counts=True)
+    bounds = bound_period(*graph, states[counts.argmax(), None])
+    return bounds is not None and bounds[1] == 1 and bool(bounds[3][root])
