@@ -107,6 +107,9 @@ def test_sparse_input_with_stored_zeros_and_repeats_is_not_changed(index_type):
     matrix.indices[0] = 9
     with pytest.raises(InputError, match="malformed sparse"):
         Domain.from_transitions([matrix], initial=0)
+    matrix.indptr[:] = [0, 10**6, 0]
+    with pytest.raises(InputError, match="indptr decreases"):
+        Domain.from_graph(matrix, initial=0)
 
 
 def test_large_sparse_input_stays_sparse():

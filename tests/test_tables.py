@@ -41,6 +41,7 @@ SAVED = {
     "missing as NA": CLEAN.replace("1,\n", "1,NA\n"),
     "repeated header": CLEAN.replace("007,stay", CLEAN.splitlines()[0] + "\n007,stay"),
     "index column": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+    "accents as on macOS": CLEAN.replace("ü", "u\u0308"),
     "no last newline": CLEAN.strip(),
 }
 
@@ -77,6 +78,9 @@ def test_tables_as_people_save_them(read, way):
         ("source,target\n0,1\nTotal\n", "line 3 has no next_state"),
         ('source,target\n"a\nb",1\n1,"2\n2,0\n', "line 4 opens a quote"),
         ("source,target\n0,1.0\n1,0.0\n", "line 3: '0.0' may or may not be the label '0'"),
+        ('source,target\n0,"1,300"\n1300,0\n', "line 2: '1,300' may or may not be"),
+        ("source,target\n-,-\na,b\nb,a\n", "line 2: '-' looks like a unit"),
+        ("source,target\n5,6\n6,5\nTotal,11\n", "line 4: 'Total' looks like a unit or a total"),
         (CLEAN.replace("0.75", "0,75"), "line 3 has 6 fields"),
         (CLEAN.replace("0.75", "high"), "line 3: the probability is 'high'"),
         (CLEAN.replace("0.75", "3/0"), "line 3: the probability is '3/0'"),
@@ -105,6 +109,7 @@ def test_gzip(read):
 def test_a_column_is_integers_only_if_every_label_is_plain(read):
     assert read("source,target\n10,9\n-1,5000000000\n").states == [-1, 9, 10, 5000000000]
     assert read(f"source,target\n10,9\n9,{2**70}\n").states == [9, 10, 2**70]
+    assert read("source,target\nstart,0\n0,1\n1,goal\n").states == ["0", "1", "goal", "start"]
     assert read("source,target\n10,7\n7,007\n").states == ["007", "10", "7"]
 
 
@@ -137,6 +142,12 @@ def test_a_doubtful_column_stops_only_those_who_ask_for_it(read):
     assert read(text, decimal=",").columns["toll"].tolist() == [5, 1.25]
     assert read(text.replace(";5;", ";0,5;")).columns["toll"].tolist() == [0.5, 1.25]
     assert "toll" not in read(text.replace(";5;", ";0,5;").replace("1,250", "1.250")).columns
+
+
+def test_thousands_that_cannot_be_decimals(read):
+    values = ["1,500.5", "1.500,5", "1 500,5", "1'500", "1,500,000"]
+    text = "source;target;toll\n" + "".join(f"0;{i};{v}\n" for i, v in enumerate(values))
+    assert read(text).columns["toll"].tolist() == [1500.5, 1500.5, 1500.5, 1500, 1500000]
 
 
 def test_names_and_coordinates(read):

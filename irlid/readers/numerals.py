@@ -1,4 +1,4 @@
-"""Numbers as people write them: 0.25, 0,25, 2.5e-1, 1/4 and 25%."""
+"""Numbers as people write them: 0.25, 0,25, 2.5e-1, 1/4, 25% and 1,500.5."""
 
 import math
 import re
@@ -19,6 +19,7 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 DECIMAL = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,4})?)\s*(%?)")
 FRACTION = re.compile(r"([-+]?\d+)\s*/\s*(0*[1-9]\d*)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: is the mark a decimal one?
+THOUSANDS = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 
 
 def parse_number(text: str) -> float | Fraction | None:
@@ -28,6 +29,8 @@ def parse_number(text: str) -> float | Fraction | None:
         return math.nan
     if len(text) > 4000:
         return None
+    if (match := THOUSANDS.fullmatch(text)) and not GROUPED.fullmatch(text):
+        text = match[1].replace(match[2], "") + (match[3] or "")
     if match := FRACTION.fullmatch(text):
         fraction = Fraction(int(match[1]), int(match[2]))
         return fraction if abs(fraction) < 1e308 else None
@@ -67,19 +70,24 @@ def as_floats(numbers: Floats | Repeated) -> Floats:
     return numbers
 
 
+def _decimal_mark(text: str) -> set[str]:
+    match = THOUSANDS.fullmatch(text)
+    return set(match[3] or "" if match else text) & {".", ","}
+
+
 def decimal_marks(fields: Fields) -> tuple[set[str], dict[str, int]]:
     """The marks that are surely decimal in a numeric column, and a row for each doubtful one."""
     sure: set[str] = set()
     doubtful: dict[str, int] = {}
     for row in range(min(len(fields), 100)):
         if not GROUPED.fullmatch(fields[row]):
-            sure.update(set(fields[row]) & {".", ","})
+            sure |= _decimal_mark(fields[row])
     if len(sure) == 1 and not isinstance(fields.floats(*sure), int):
         return sure, doubtful
     texts, (codes,) = intern(fields)
     for index, text in enumerate(texts if texts.data.tobytes().strip(b"-0123456789") else ()):
         if not (match := GROUPED.fullmatch(text)):
-            sure.update(set(text) & {".", ","})
+            sure |= _decimal_mark(text)
         elif match[1] not in doubtful:
             doubtful[match[1]] = int(np.argmax(codes == index))
     return sure, doubtful

@@ -1,22 +1,20 @@
 """Turns the columns of an edge table into an edge list."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Mask, States
 from irlid.errors import InputError
-from irlid.labels import Labels, Objects, Texts, quote
+from irlid.labels import Labels, Objects, quote
 from irlid.readers.coding import as_column, encode
 from irlid.readers.edge_list import EdgeList
 from irlid.readers.fields import Fields, intern, look_up
 from irlid.readers.further import read_coordinates, read_further_columns
 from irlid.readers.numerals import read_numerals
+from irlid.readers.spelling import PLAIN_INTEGER, composed, refuse_captions, refuse_twins
 from irlid.readers.table import Column, Table
-
-PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
 
 
 def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | None) -> EdgeList:
@@ -26,10 +24,11 @@ def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | 
     column = {role: table.columns[index] for role, index in table.roles.items()}
     states, (source, target) = _read_labels(column["state"], column["next_state"])
     edges = EdgeList(states, source, target, place=table.place)
-    _refuse_twins(edges.states, [source, target], table.place)
+    refuse_twins(states, [source, target], table.place)
+    refuse_captions(states, source, target, table.place)
     if "action" in column:
         edges.actions, (edges.action,) = _read_labels(column["action"])
-        _refuse_twins(edges.actions, [edges.action], table.place)
+        refuse_twins(edges.actions, [edges.action], table.place)
     edges.probability = column.get("probability")
     if isinstance(edges.probability, Fields):
         edges.probability = read_numerals(edges.probability, "the probability", table.place)
@@ -68,9 +67,9 @@ def _drop_filler(table: Table) -> None:
         ]
         if faults:
             row, role = min(faults, key=lambda fault: fault[0])
+            hint = "; a terminal state needs no row" if role in ("action", "next_state") else ""
             raise InputError(
-                f"{table.place(row)} has no {role}: each row is one transition, and a terminal "
-                "state needs no row of its own"
+                f"{table.place(row)} has no {role}, but each row is a transition{hint}"
             )
         table.keep(filled)
 
@@ -104,7 +103,7 @@ def _read_labels(*columns: Column) -> tuple[Labels, list[States]]:
     if is_too_long and all(map(PLAIN_INTEGER.fullmatch, labels)):
         large, (rank,) = encode([int(label) for label in labels])
         return large, [look_up(rank, column) for column in codes]
-    return labels, codes
+    return composed(labels, codes)
 
 
 def _values(column: Column) -> Any:
@@ -114,18 +113,3 @@ def _values(column: Column) -> Any:
     if isinstance(column, list):
         return [tuple(value) if isinstance(value, list) else value for value in column]
     return column
-
-
-def _refuse_twins(labels: Labels, codes: list[States], place: Callable[[int], str]) -> None:
-    """A spreadsheet may write 1 in one column and 1.0 in the next."""
-    if not isinstance(labels, Texts) or b".0" not in labels.data.tobytes():
-        return
-    texts = labels.tolist()
-    known = set(texts)
-    for index, text in enumerate(texts):
-        if (match := re.fullmatch(r"(-?\d+)\.0+", text)) and match[1] in known:
-            row = int(np.argmax(np.logical_or.reduce([column == index for column in codes])))
-            raise InputError(
-                f"{place(row)}: {quote(text)} may or may not be the label {quote(match[1])} of "
-                "other rows; write each label in one way"
-            )

@@ -31,6 +31,9 @@ def entries(matrix: Any, what: str) -> tuple[tuple[int, ...], tuple[Array, ...],
         try:
             if hasattr(matrix, "check_format"):
                 # SciPy's conversions trust the index arrays; its check may recast them.
+                # That check skips the order of indptr if its last entry is not positive.
+                if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+                    raise ValueError("indptr decreases")
                 matrix = matrix.copy()
                 matrix.check_format()
             stored = matrix.tocoo()
