@@ -14,6 +14,7 @@ from irlid.model.domain import Domain
 from irlid.model.load import load
 from irlid.model.selection import ALL, Text
 from irlid.planning.policy import soft_policy
+from irlid.planning.recovery import Recovery, recover
 from irlid.structure.bitmatrix import BitMatrix
 from irlid.structure.coverable import is_coverable, mdp_id_test
 from irlid.structure.covering import covering_time, mdp_cover_test
@@ -38,6 +39,7 @@ __all__ = [
     "Expert",
     "InputError",
     "IrlidError",
+    "Recovery",
     "Report",
     "Text",
     "TimeLimitError",
@@ -55,6 +57,7 @@ __all__ = [
     "min_horizon",
     "path_matrix",
     "period",
+    "recover",
     "soft_policy",
     "transfers",
 ]

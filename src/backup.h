@@ -22,7 +22,7 @@
 #define counter_read(counter) _InterlockedExchangeAdd64(counter, 0)
 #endif
 
-enum { BLOCK_STATES = 256, BLOCK_PAIRS = 1024 };
+enum { BLOCK_STATES = 256, BLOCK_PAIRS = 1024, RUN_PAIRS = 128 };
 
 typedef struct {
     const int64_t *pair_start;
@@ -147,6 +147,12 @@ BACKUP_INLINE void soften(const int64_t *start, int64_t count, double temperatur
 #undef ACTIONS
 }
 
+/* The policy is written last, so its cache lines can arrive during the arithmetic. */
+BACKUP_INLINE void prefetch_policy(double *policy, int64_t first, int64_t count) {
+    if (policy)
+        for (int64_t p = 0; p < count; p += 8) prefetch_for_writing(policy + first + p);
+}
+
 /* Back up one block of states, from `x` to at most `end`, and return the state after it.
  * `q` and `weight` have room for BLOCK_PAIRS numbers, or for the actions of any one state. */
 BACKUP_INLINE int64_t back_up(const problem_t *problem, int64_t x, int64_t end,
@@ -156,19 +162,23 @@ BACKUP_INLINE int64_t back_up(const problem_t *problem, int64_t x, int64_t end,
     int64_t count = end - x < BLOCK_STATES ? end - x : BLOCK_STATES, first = start[0];
     while (count > 1 && start[count] - first > BLOCK_PAIRS) count /= 2;
     int64_t pairs = start[count] - first;
-    if (policy)
-        for (int64_t p = 0; p < pairs; p += 8) prefetch_for_writing(policy + first + p);
     if (!problem->edge_start) {
+        prefetch_policy(policy, first, pairs);
         const int32_t *target = problem->target + first;
         const double *reward = problem->reward + first, discount = problem->discount;
         for (int64_t p = 0; p < pairs; p++) q[p] = reward[p] + discount * later[target[p]];
-    } else if (pairs) {
-        switch (shared_length(problem->edge_start + first, pairs)) {
-            case 2: expect(problem, later, first, pairs, q, 2); break;
-            case 3: expect(problem, later, first, pairs, q, 3); break;
-            case 4: expect(problem, later, first, pairs, q, 4); break;
-            case 5: expect(problem, later, first, pairs, q, 5); break;
-            default: expect(problem, later, first, pairs, q, 0);
+    } else {
+        /* Short runs, so that an odd pair, as in the corner of a grid, slows few others. */
+        for (int64_t p = 0; p < pairs; p += RUN_PAIRS) {
+            int64_t run = pairs - p < RUN_PAIRS ? pairs - p : RUN_PAIRS;
+            prefetch_policy(policy, first + p, run);
+            switch (shared_length(problem->edge_start + first + p, run)) {
+                case 2: expect(problem, later, first + p, run, q + p, 2); break;
+                case 3: expect(problem, later, first + p, run, q + p, 3); break;
+                case 4: expect(problem, later, first + p, run, q + p, 4); break;
+                case 5: expect(problem, later, first + p, run, q + p, 5); break;
+                default: expect(problem, later, first + p, run, q + p, 0);
+            }
         }
     }
 #define SOFTEN(width)                                                \

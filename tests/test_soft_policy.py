@@ -93,7 +93,7 @@ def test_exp_and_log_are_good_to_rounding_on_a_state_wider_than_a_block():
 def test_threads_change_nothing(monkeypatch):
     domain = random_domain(9000, 4, 3, terminal=[0, 8999], initial=1)
     reward = random_reward(domain)
-    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    monkeypatch.setattr(planner, "cores", lambda: 3)
     shared = soft_policy(domain, reward, 70, log=True)
     monkeypatch.setattr(planner, "EDGE_STEPS_PER_THREAD", 10**18)
     assert (shared == soft_policy(domain, reward, 70, log=True)).all()
@@ -233,8 +233,8 @@ def test_any_array_of_real_numbers_is_a_reward():
         ({"reward": [-math.inf, 0]}, "state 0, action 0 is -inf"),
         ({"reward": [[0, 0]]}, "ravel"),
         ({"reward": ["a", "b"]}, "real numbers"),
-        ({"horizon": 0}, "positive integer"),
-        ({"horizon": "some"}, "positive integer"),
+        ({"horizon": 0}, "horizon"),
+        ({"horizon": "some"}, "horizon"),
         ({"horizon": 10**15}, "more than this machine has"),
         ({"discount": 0}, "discount"),
         ({"temperature": 0}, "temperature"),

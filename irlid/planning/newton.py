@@ -24,6 +24,8 @@ LARGEST_DISCOUNT = 1 - 1e-12
 ACCURACY = 1e-6
 PLAIN_ITERATIONS = 100
 MOST_ITERATIONS = 3000
+# While the policy changes little, the last factors solve the new system in a few iterations.
+SMALL_CHANGE, REUSE_ITERATIONS = 0.05, 6
 
 
 class Newton:
@@ -37,6 +39,7 @@ class Newton:
         patience = products_per_factorisation(self._width, links.nnz) // 8
         self._iterations = min(patience, MOST_ITERATIONS)
         self._plain = self._guided = patience >= PLAIN_ITERATIONS
+        self._factorised: tuple[Floats, Solver] | None = None
 
     def step(self, policy: Floats, gap: Floats) -> Floats:
         system, size = self._system(policy), np.abs(gap).max() or 1.0
@@ -50,10 +53,17 @@ class Newton:
             if solved or self._width > WIDEST_FACTORISED:
                 return change * size
             self._guided = False
-        return factorise(system)(rhs) * size
+        if self._factorised and np.abs(policy - self._factorised[0]).max() < SMALL_CHANGE:
+            change, solved = _iterate(system, rhs, REUSE_ITERATIONS, self._factorised[1])
+            if solved:
+                return change * size
+        self._factorised = None  # frees the old factors first
+        self._factorised = policy, factorise(system)
+        return self._factorised[1](rhs) * size
 
     def _system(self, policy: Floats) -> Sparse:
         n_pairs, n = self._future.shape
+        policy = np.where(policy > np.finfo(float).eps, policy, 0)  # rarer moves only add fill
         choice = csr_array((policy, np.arange(n_pairs), self._pair_start), (n, n_pairs))
         return csr_array(eye_array(n, format="csr") - choice @ self._future)
 

@@ -5,7 +5,6 @@
 and the policy of that step is exp((Q - V) / λ). Terminal states have value 0.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -14,6 +13,7 @@ import numpy as np
 from irlid._kernels.soft import back_up, drop_common_part
 from irlid.arrays import Floats
 from irlid.budget import check
+from irlid.machine import cores
 from irlid.model.dynamics import Dynamics
 
 # The best instruction set to use if the processor has it: 0 portable, 1 AVX2, 2 AVX-512.
@@ -51,7 +51,7 @@ class Planner:
         self._threads = len(dynamics.target) // (4 * EDGES_PER_TASK)
         cuts = np.array([0, dynamics.n_states], np.int64)
         if self._threads > 1:
-            self._threads = min(self._threads, os.cpu_count() or 1)
+            self._threads = min(self._threads, cores())
             edges = np.arange(0, len(dynamics.target), EDGES_PER_TASK)
             cuts = np.append(np.searchsorted(dynamics.graph.start, edges), dynamics.n_states)
         chances = dynamics.chances

@@ -1,15 +1,17 @@
 """`soft_policy`: the policy of a MaxEnt expert."""
 
 import math
-import os
-from numbers import Integral, Real
+import sys
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Floats
+from irlid.engine.expert import read_horizon, require_domain
 from irlid.errors import InputError
 from irlid.labels import quote
+from irlid.machine import memory
 from irlid.model.domain import Domain
 from irlid.model.numbers import read_discount, read_numbers
 from irlid.planning.planner import Planner
@@ -40,21 +42,17 @@ def soft_policy(
     array([[0.667, 0.333],
            [0.5  , 0.5  ]])
     """
-    if not isinstance(domain, Domain):
-        raise InputError(f"expected a Domain, not {quote(domain)}")
+    require_domain(domain)
+    horizon = read_horizon(horizon)
     planner = Planner(
         domain.dynamics,
         _read_reward(domain, reward),
         read_discount(discount).value,
         read_temperature(temperature),
     )
-    if isinstance(horizon, Real) and horizon == math.inf:
+    if horizon == math.inf:
         settle(planner, lambda state: quote(domain.state_label(state)))
         return planner.look_ahead(log)[0]
-    if not isinstance(horizon, Integral) or isinstance(horizon, bool) or horizon < 1:
-        raise InputError(
-            f"the horizon must be a positive integer or math.inf, not {quote(horizon)}"
-        )
     policy = _allocate(int(horizon), domain.n_pairs)
     planner.step(len(policy), policy, log)
     return policy
@@ -87,10 +85,7 @@ def _read_reward(domain: Domain, reward: Any) -> Floats:
 
 def _allocate(horizon: int, n_pairs: int) -> Floats:
     # The system may grant more memory than it has, and kill the process that fills it.
-    memory = (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 2**62
-    )
-    if 8 * horizon * n_pairs > memory:
+    if 8 * horizon * n_pairs > (memory() or sys.maxsize):
         raise InputError(
             f"a policy for {horizon:,} decisions and {n_pairs:,} pairs needs "
             f"{8 * horizon * n_pairs // 10**9:,} GB, more than this machine has; "

@@ -9,12 +9,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irlid._kernels.reach import distances
 from irlid._kernels.soft import drop_common_part
-from irlid.arrays import Floats, Mask, States
+from irlid.arrays import Floats, Mask
 from irlid.errors import InputError, UndecidedError
 from irlid.model.dynamics import Dynamics
 from irlid.planning.planner import Planner
+from irlid.structure.exits import steps_to, way_out
 
 ROUNDING = 8 * np.finfo(float).eps
 STEPS_PER_ROUND = (32, 32, 64, 128)
@@ -115,27 +115,14 @@ def _trapped(dynamics: Dynamics, taken: Mask, ways_out: Mask) -> int | None:
     """A state from which the pairs `taken` never lead to one of `ways_out`."""
     if ways_out.all():
         return None
-    distance = _steps_to(dynamics, taken, ways_out)
+    distance = steps_to(dynamics, ways_out, taken)
     return int(distance.argmin()) if distance.min() < 0 else None
-
-
-def _steps_to(dynamics: Dynamics, taken: Mask, goals: Mask) -> States:
-    """The fewest steps from each state to one of `goals`, by the pairs `taken`; -1 for no way."""
-    edges_of = np.diff(dynamics.edge_start)
-    target = dynamics.target[np.repeat(taken, edges_of)]
-    source = np.repeat(dynamics.pair_state[taken], edges_of[taken])
-    start = np.append(0, np.bincount(target, minlength=dynamics.n_states).cumsum())
-    return distances(start, source[target.argsort()], np.flatnonzero(goals).astype(np.int32))
 
 
 def _way_out(planner: Planner) -> tuple[Floats, Floats]:
     """The policy that heads for the nearest terminal state, and its reward in each state."""
     dynamics = planner.dynamics
-    distance = _steps_to(dynamics, np.ones(dynamics.n_pairs, bool), dynamics.terminal)
-    expected = dynamics.matrix() @ np.where(distance < 0, dynamics.n_states, distance)
-    chosen = np.lexsort((expected, dynamics.pair_state))[
-        dynamics.pair_start[:-1][~dynamics.terminal]
-    ]
+    chosen = way_out(dynamics, steps_to(dynamics, dynamics.terminal))
     policy, reward = np.zeros(dynamics.n_pairs), np.zeros(dynamics.n_states)
     policy[chosen], reward[~dynamics.terminal] = 1, planner.reward[chosen]
     return policy, reward

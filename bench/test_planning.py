@@ -1,0 +1,91 @@
+"""`soft_policy` against a tuned SciPy loop, and `recover` on large domains."""
+
+import math
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import lsqr
+
+import irlid
+from tests.planning_domains import grid, random_domain, random_reward
+
+HORIZON, DISCOUNT = 100, 0.95
+FAMILIES = {
+    "random": random_domain,
+    "random, 3 successors": lambda n: random_domain(n, successors=3),
+    "grid": lambda n: grid(round(n**0.5)),
+    "slippery grid": lambda n: grid(round(n**0.5), slippery=True),
+}
+
+
+@cache
+def problem(family, n):
+    domain = FAMILIES[family](n)
+    return domain, random_reward(domain)
+
+
+def scipy_planner(domain, reward):
+    """The peer, with its set-up done. It keeps actions first, so NumPy reduces whole rows."""
+    n = domain.n_states
+    order = np.arange(domain.n_pairs).reshape(n, -1).T
+    future = DISCOUNT * domain.dynamics.matrix()[order.ravel()]
+    indices = future.indices.astype(np.int32), future.indptr.astype(np.int32)
+    future, reward = csr_array((future.data, *indices), future.shape), reward[order].copy()
+
+    def plan():
+        policy, value = np.empty((HORIZON, *order.shape)), np.zeros(n)
+        for q in policy[::-1]:
+            np.add((future @ value).reshape(q.shape), reward, out=q)
+            best = q.max(axis=0)
+            q -= best
+            total = np.exp(q, out=q).sum(axis=0)
+            q /= total
+            value = np.log(total, out=total)
+            value += best
+        return policy.transpose(0, 2, 1)
+
+    return plan
+
+
+@pytest.mark.parametrize("tool", ["irlid", "scipy"])
+@pytest.mark.parametrize("n", [1000, 100_000])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_soft_policy(benchmark, family, n, tool):
+    benchmark.group = f"soft_policy, {family}, {n:,} states, {HORIZON} decisions"
+    domain, reward = problem(family, n)
+    plans = {
+        "irlid": lambda: irlid.soft_policy(domain, reward, HORIZON, DISCOUNT),
+        "scipy": scipy_planner(domain, reward),
+    }
+    policy = benchmark.pedantic(plans.pop(tool), rounds=100 if n == 1000 else 4, warmup_rounds=1)
+    expected = plans.popitem()[1]()
+    assert all(
+        abs(a.ravel() - b.ravel()).max() < 1e-12 for a, b in zip(policy, expected, strict=True)
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_infinite_horizon(benchmark, family):
+    benchmark.group = "soft_policy, 100,000 states, discount 0.9999"
+    domain, reward = problem(family, 100_000)
+    logs = benchmark.pedantic(irlid.soft_policy, (domain, reward, math.inf, 0.9999, 1, True))
+    # The policy is optimal exactly when the reward is its logarithm plus some v - γPv.
+    dynamics = domain.dynamics
+    owner = csr_array((np.ones(len(reward)), dynamics.pair_state, np.arange(len(reward) + 1)))
+    rest = reward - logs
+    left = lsqr(owner - 0.9999 * dynamics.matrix(), rest - rest.mean(), atol=1e-12, btol=1e-12)[3]
+    assert left < 1e-6
+
+
+@pytest.mark.parametrize("settings", [[(math.inf, 0.9), (math.inf, 0.8)], [(700, 1)]], ids=str)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_recover(benchmark, family, settings):
+    benchmark.group = f"recover, 90,000 states, (horizon, discount) = {settings}"
+    domain, reward = problem(family, 90_000)
+    experts = [irlid.Expert(domain, *setting) for setting in settings]
+    policies = [irlid.soft_policy(domain, reward, *setting) for setting in settings]
+    found = benchmark.pedantic(irlid.recover, (experts, policies))
+    assert np.ptp(found.reward - reward) < 1e-8
+    assert found.residual < 1e-8
