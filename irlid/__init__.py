@@ -20,6 +20,10 @@ from irlid.structure.coverable import is_coverable, mdp_id_test
 from irlid.structure.covering import covering_time, mdp_cover_test
 from irlid.structure.paths import path_matrix
 from irlid.structure.period import period
+from irlid.suite.failure import Failure
+from irlid.suite.many import audit_many
+
+__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from irlid import lqg
@@ -37,6 +41,7 @@ __all__ = [
     "BitMatrix",
     "Domain",
     "Expert",
+    "Failure",
     "InputError",
     "IrlidError",
     "Recovery",
@@ -46,6 +51,7 @@ __all__ = [
     "UndecidedError",
     "audit",
     "audit_experts",
+    "audit_many",
     "covering_time",
     "exact_rank",
     "is_coverable",

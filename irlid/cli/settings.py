@@ -1,0 +1,174 @@
+"""From the options to the library's terms: domains, experts and the reward class."""
+
+import math
+import time
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from irlid import budget
+from irlid.arrays import Floats
+from irlid.engine.expert import Expert
+from irlid.errors import InputError
+from irlid.labels import quote
+from irlid.model.align import align
+from irlid.model.domain import Domain
+from irlid.model.selection import ALL, Text, find_label
+from irlid.suite.sources import open_source
+
+Horizon: TypeAlias = int | float | str
+READING = ("format", "coordinates", "decimal", "array", "kind", "action_axis", "blocked")
+GRACE = 0.5  # seconds
+
+
+class Seat(NamedTuple):
+    """An expert whose horizon may still be "some"."""
+
+    domain: Domain
+    horizon: Horizon
+    discount: float | Fraction
+
+    @property
+    def expert(self) -> Expert:
+        if isinstance(self.horizon, str):
+            raise InputError("this question needs a definite horizon: pass --horizon N or inf")
+        return Expert(self.domain, self.horizon, self.discount)
+
+
+class Clock:
+    """One source's time limit. Past it, each step gets a moment, so quick ones still finish."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.deadline = seconds, time.monotonic() + seconds
+
+    @contextmanager
+    def step(self, stage: str) -> Iterator[None]:
+        left = max(self.deadline - time.monotonic(), min(self.seconds, GRACE))
+        with budget.time_limit(left):
+            budget.check(stage)
+            yield
+
+
+def read_domain(
+    source: str, options: Namespace, initial: Sequence[Text] = (), terminal: Sequence[Text] = ()
+) -> Domain:
+    """`initial` and `terminal` replace those of the options."""
+
+    def read(starts: Any) -> Domain:
+        return open_source(
+            source,
+            options.base,
+            initial=starts,
+            terminal=list(dict.fromkeys(terminal or options.terminal)) or None,
+            reachable=options.reachable,
+            absorbing=options.absorbing,
+            names=dict(options.column),
+            **{name: getattr(options, name) for name in READING},
+        )
+
+    if options.all_initial and not initial:
+        return read(ALL)
+    labels = list(dict.fromkeys(initial or options.initial))
+    if "all" in labels and "all" not in (domain := read(ALL)).states:
+        return domain
+    return read(labels or None)
+
+
+def read_joint(sources: Sequence[str], options: Namespace) -> list[Domain]:
+    """A domain for each expert. A list of one value serves them all."""
+    lists = {"sources": sources, "horizons": options.horizon, "discounts": options.discount}
+    numbers = {number for number, _ in options.initial_of + options.terminal_of}
+    size = max(map(len, lists.values()))
+    size = len(numbers) if size == 1 else size
+    if size < 2:
+        raise InputError("--joint needs two or more sources, horizons, discounts or --initial-of")
+    for name, values in lists.items():
+        if len(values) not in (0, 1, size):
+            raise InputError(f"--joint has {size} experts but {len(values)} {name}")
+    if stray := numbers - {str(k + 1) for k in range(size)}:
+        raise InputError(f"there is no expert {quote(min(stray))}; they are numbered 1 to {size}")
+
+    def own(pairs: list[list[Text]], k: int) -> tuple[Text, ...]:
+        return tuple(label for number, label in pairs if number == str(k + 1))
+
+    keys = [
+        (sources[k % len(sources)], own(options.initial_of, k), own(options.terminal_of, k))
+        for k in range(size)
+    ]
+    domains = {key: read_domain(key[0], options, *key[1:]) for key in dict.fromkeys(keys)}
+    return [domains[key] for key in keys]
+
+
+def seatings(domains: Sequence[Domain], options: Namespace) -> list[list[Seat]]:
+    """The settings to ask about: one seat each, or with --joint one for each expert."""
+    discounts, horizons = options.discount or [1.0], options.horizon
+    if not horizons:
+        needs_definite = options.joint or options.weak or options.transfers_to
+        horizons = [] if needs_definite else ["some"]
+        horizons += ["own", math.inf] if all(d.horizon for d in domains) else [math.inf]
+    if not options.joint:
+        return [[seat(domains[0], h, g)] for h in horizons for g in discounts]
+    return [
+        [seat(d, row[k % len(row)], discounts[k % len(discounts)]) for k, d in enumerate(domains)]
+        for row in ([horizons] if options.horizon else [[h] for h in horizons])
+    ]
+
+
+def seat(domain: Domain, horizon: Horizon, discount: float | Fraction) -> Seat:
+    if horizon != "own":
+        return Seat(domain, horizon, discount)
+    if domain.horizon is None:
+        raise InputError("it has no time limit of its own; pass --horizon N")
+    return Seat(domain, domain.horizon, discount)
+
+
+def reward_of(options: Namespace) -> str | list[str]:
+    if options.reward in ("state-action", "state"):
+        return list(options.features) or str(options.reward)
+    if options.reward == "features" and options.features:
+        return list(options.features)
+    return [name.strip() for name in options.reward.split(",")] + list(options.features)
+
+
+def reward_class(domains: Sequence[Domain], options: Namespace) -> dict[str, Any]:
+    """The arguments `reward` and `known`, over the union of the domains' pairs."""
+    reward: Any = reward_of(options)
+    known = options.known
+    if not isinstance(reward, str):
+        reward = (
+            np.column_stack([_column(domains, n) for n in reward]) if _differ(domains) else reward
+        )
+    if known is not None:
+        known = _column(domains, known)
+    if options.known_action:
+        pairs = align(domains).pairs if _differ(domains) else domains[0].pairs
+        known = np.full(len(pairs), np.nan) if known is None else known.copy()
+        for action in options.known_action:
+            chosen = pairs.action_codes() == find_label(pairs.actions, action)
+            if not chosen.any():
+                raise InputError(f"no state has the action {quote(action)}")
+            known[chosen & np.isnan(known)] = 0  # no verdict depends on the value
+    return {"reward": reward, "known": known}
+
+
+def _differ(domains: Sequence[Domain]) -> bool:
+    """Whether some domain has a pair that the first lacks."""
+    first = domains[0]
+    return any(d is not first for d in domains) and align(domains).n_pairs > first.n_pairs
+
+
+def _column(domains: Sequence[Domain], name: str) -> Floats:
+    """Each pair's value, from the first domain that gives one."""
+    if not _differ(domains):
+        return domains[0].columns[name]
+    union = align(domains)
+    values = np.full(union.n_pairs, np.nan)
+    for domain, positions in zip(domains, union.positions, strict=True):
+        if domain is domains[0] or name in domain.columns:
+            so_far = values[positions]
+            values[positions] = np.where(np.isnan(so_far), domain.columns[name], so_far)
+    return values

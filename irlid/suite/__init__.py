@@ -1,0 +1,1 @@
+"""Many sources at once: finding them, running them here or elsewhere, and outliving bad ones."""

@@ -1,0 +1,52 @@
+"""What stands in for a report where there is none."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from irlid.engine.report import JSON_VERSION
+from irlid.errors import InputError, UndecidedError
+
+Status = Literal["bad-input", "undecided", "internal-error"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A source that got no verdict. Its truth value is False, and its `identifiable` is None.
+
+    Attributes:
+        source: the path or id; None for a `Domain`.
+        error: the exception.
+    """
+
+    source: str | None
+    error: BaseException
+
+    identifiable = None
+
+    def __bool__(self) -> bool:
+        return False
+
+    @property
+    def status(self) -> Status:
+        if isinstance(self.error, InputError):
+            return "bad-input"
+        is_limit = isinstance(self.error, UndecidedError | MemoryError)
+        return "undecided" if is_limit else "internal-error"
+
+    @property
+    def reason(self) -> str:
+        if isinstance(self.error, MemoryError):
+            return "the memory ran out"
+        if self.status == "internal-error":
+            return f"{type(self.error).__name__}: {self.error}"
+        return str(self.error).removeprefix(f"{self.source}: ")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, as docs/reports.md describes it."""
+        return {
+            "version": JSON_VERSION,
+            "source": self.source,
+            "status": self.status,
+            **dict.fromkeys(["identifiable", "ambiguity", "n_states", "n_pairs"]),
+            "error": self.reason,
+        }

@@ -1,0 +1,88 @@
+"""`audit_many`: one question about every domain of a suite."""
+
+import inspect
+import os
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from irlid import budget
+from irlid.engine.audit import audit
+from irlid.engine.expert import read_horizon
+from irlid.engine.report import Report
+from irlid.errors import InputError
+from irlid.model.domain import Domain
+from irlid.model.load import load
+from irlid.model.numbers import read_discount
+from irlid.suite.failure import Failure
+from irlid.suite.running import in_turn, on_executor
+from irlid.suite.sources import Source, expand, open_source
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def audit_many(
+    sources: Iterable[Source] | str | os.PathLike[str],
+    horizon: int | float | Literal["some"],
+    discount: float | Fraction = 1.0,
+    executor: "Executor | None" = None,
+    *,
+    reward: Any = "state-action",
+    known: Any = None,
+    time_limit: float | None = None,
+    reachable: bool = False,
+    **options: Any,
+) -> list[Report | Failure]:
+    """Audit each source, and give its `Report`, or a `Failure`, in the order of `sources`.
+
+    Args:
+        sources: `Domain`s, paths and "gym:ID"s; or one folder, for its model files, sorted.
+        executor: any `concurrent.futures.Executor`, or a Dask client. It is left running.
+        time_limit: seconds for each source, reading included.
+        reachable: drop the states that can never be occupied.
+        options: for `load`, such as `initial` and `terminal`. Those two apply to `Domain`s too.
+
+    >>> swap = Domain.from_successors([[0, 1], [1, 0]], initial=0)
+    >>> good, bad = audit_many([swap, "missing.csv"], 5)
+    >>> good.identifiable, bad.status, bad.reason
+    (True, 'bad-input', 'there is no such file')
+    """
+    if isinstance(sources, str | os.PathLike):
+        sources = expand(os.fspath(sources))
+    elif not isinstance(sources, Iterable):
+        raise InputError("sources must be a list of domains, paths and ids, or one folder")
+    # A mistake in the question is the caller's, and not one of each source.
+    if not (isinstance(horizon, str) and horizon == "some"):
+        read_horizon(horizon)
+    read_discount(discount)
+    if options:
+        inspect.signature(load).bind("", **options)
+    with budget.time_limit(time_limit):
+        items = list(sources)
+
+    read = partial(open_source, base=os.getcwd(), reachable=reachable, **options)
+    ask = partial(audit, horizon=horizon, discount=discount, reward=reward, known=known)
+    work = partial(_audit_one, read, ask, time_limit)
+    if executor is not None and hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    results = dict(in_turn(work, items) if executor is None else on_executor(work, items, executor))
+    return [
+        Failure(_name(item), result) if isinstance(result := results[i], BaseException) else result
+        for i, item in enumerate(items)
+    ]
+
+
+def _audit_one(
+    read: "partial[Domain]", ask: "partial[Report]", time_limit: float | None, source: Source
+) -> Report | Exception:
+    try:
+        with budget.time_limit(time_limit):
+            return ask(read(source))
+    except Exception as error:  # returned, or Dask would log each bad source as a crash
+        return error
+
+
+def _name(source: Source) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
