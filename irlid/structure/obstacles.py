@@ -158,6 +158,6 @@ def shaping_by(dynamics: Dynamics, state: int, discount: float) -> Floats:
     arrives = (dynamics.target == state).astype(np.float64)
     if dynamics.chances is not None:
         arrives = np.add.reduceat(arrives * dynamics.chances.values, dynamics.edge_start[:-1])
-    change = 0 - discount * arrives
+    change: Floats = 0 - discount * arrives
     change[dynamics.pair_start[state] : dynamics.pair_start[state + 1]] += 1
     return change
