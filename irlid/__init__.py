@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from irlid.algebra.exact_rank import exact_rank
 from irlid.engine.audit import audit, audit_experts, min_horizon
+from irlid.engine.cao import action_rank, has_full_access, is_decomposable
 from irlid.engine.compare import is_weakly_identifiable, transfers
 from irlid.engine.expert import Expert
+from irlid.engine.path_rank import path_rank
 from irlid.engine.report import Report
 from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
 from irlid.model.domain import Domain
@@ -49,12 +51,15 @@ __all__ = [
     "Text",
     "TimeLimitError",
     "UndecidedError",
+    "action_rank",
     "audit",
     "audit_experts",
     "audit_many",
     "covering_time",
     "exact_rank",
+    "has_full_access",
     "is_coverable",
+    "is_decomposable",
     "is_weakly_identifiable",
     "load",
     "lqg",
@@ -62,6 +67,7 @@ __all__ = [
     "mdp_id_test",
     "min_horizon",
     "path_matrix",
+    "path_rank",
     "period",
     "recover",
     "soft_policy",

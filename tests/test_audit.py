@@ -179,9 +179,8 @@ def test_layers():
                 x for x, inside in zip(domain.states, layers[time], strict=True) if inside
             } == expected[time]
         live = {x for x, actions in enumerate(model) if actions}
-        assert layers.full_from() == next(
-            (t for t, layer in enumerate(expected) if live <= layer), None
-        )
+        short = [time for time, layer in enumerate(expected) if not live <= layer]
+        assert layers.full_from() == (None if 89 in short else max(short, default=-1) + 1)
 
 
 def test_relabelling_changes_no_answer():

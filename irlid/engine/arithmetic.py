@@ -31,7 +31,7 @@ class NullSpace(Protocol):
 
 class Arithmetic(ABC):
     prime: int  # 0 for floats
-    dtype: type[np.generic]
+    dtype: type[np.uint64 | np.float64]
 
     @abstractmethod
     def probabilities(self, chances: Chances | None) -> Array | None: ...

@@ -78,13 +78,18 @@ def modular_solutions(
     equations: Equations, floor: Floor, max_work: float | None = None
 ) -> Iterator[Solution]:
     """The solution modulo one random prime after another."""
+    for prime in random_primes():
+        try:
+            yield solve(equations, Modular(prime, max_work), floor)
+        except ZeroDivisionError:
+            continue
+
+
+def random_primes() -> Iterator[int]:
     for index in itertools.count():
         if index == len(_primes):
             _primes.append(random_prime(np.random.default_rng()))
-        try:
-            yield solve(equations, Modular(_primes[index], max_work), floor)
-        except ZeroDivisionError:
-            continue
+        yield _primes[index]
 
 
 def _count(equations: Equations, floor: Floor) -> Established | None:
