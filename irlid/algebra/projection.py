@@ -25,8 +25,8 @@ from irlid.planning.elimination import (
 )
 
 Matrix: TypeAlias = "csr_array[np.float64]"
-# Gives the null part of a vector, and a bound under the singular values of what it removed.
-Projector: TypeAlias = Callable[[Floats], tuple[Floats, float]]
+# Gives the null part of a vector to a tolerance, and a bound under the singular values of what it removed.
+Projector: TypeAlias = Callable[[Floats, float], tuple[Floats, float]]
 
 SPARE = 2  # vectors beyond the nullity, which make an unlucky draw harmless
 MOST_STEPS = 20_000
@@ -50,12 +50,12 @@ def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:
     size = max(1.0, math.sqrt(magnitudes.sum(axis=0).max() * magnitudes.sum(axis=1).max()))
     noise = gap.precision * size
     zero, nonzero = gap.thresholds(noise, size)
-    project = _fastest_projector(matrix, zero, max(1e-7 * size, 4 * nonzero))
+    project = _fastest_projector(matrix, max(1e-7 * size, 4 * nonzero))
     rng, vectors, least = np.random.default_rng(0), np.empty((width, 0)), math.inf
     while vectors.shape[1] <= most:
         fresh = rng.standard_normal((width, max(SPARE + 1, vectors.shape[1])))
-        for _ in range(2):  # the second pass removes what the rounding of the first left
-            results = [project(vector) for vector in fresh.T]
+        for tolerance in (zero, zero / 8):  # the second pass removes what the rounding of the first left
+            results = [project(vector, tolerance) for vector in fresh.T]
             least = min(least, *(bound for _, bound in results))
             both = np.column_stack([vectors, *(vector for vector, _ in results)])
             fresh = np.linalg.qr(both)[0][:, vectors.shape[1] :]
@@ -72,7 +72,7 @@ def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:
     raise too_many
 
 
-def _fastest_projector(matrix: Matrix, tolerance: float, resolution: float) -> Projector:
+def _fastest_projector(matrix: Matrix, resolution: float) -> Projector:
     """Iterate for as long as a factorisation would take; factorise if that was not enough."""
     transposed = matrix.T.tocsr()
     is_sparse = np.square(np.diff(matrix.indptr), dtype=np.float64).sum() < 3e8
@@ -83,7 +83,7 @@ def _fastest_projector(matrix: Matrix, tolerance: float, resolution: float) -> P
         steps = min(steps, products_per_factorisation(width, matrix.nnz) // 8)
     factored: Projector | None = None
 
-    def project(vector: Floats) -> tuple[Floats, float]:
+    def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
         nonlocal factored
         if factored is None:
             try:
@@ -91,8 +91,8 @@ def _fastest_projector(matrix: Matrix, tolerance: float, resolution: float) -> P
             except StalledError:
                 if gram is None or width > WIDEST_FACTORISED:
                     raise
-            factored = _by_factors(matrix, gram, tolerance, resolution)
-        return factored(vector)
+            factored = _by_factors(matrix, gram, resolution)
+        return factored(vector, tolerance)
 
     return project
 
@@ -115,13 +115,13 @@ def _by_lsqr(
     return vector - removed, matrix_norm / condition
 
 
-def _by_factors(matrix: Matrix, gram: Matrix, tolerance: float, resolution: float) -> Projector:
+def _by_factors(matrix: Matrix, gram: Matrix, resolution: float) -> Projector:
     """Each solve multiplies a direction with singular value s by 1 / (1 + (s / resolution)²)."""
     check(f"factorising {gram.shape[0]:,} unknowns")
     shifted = gram + resolution**2 * eye_array(gram.shape[0], format="csr")
     solve = interruptibly(lambda: factorise(shifted))
 
-    def project(vector: Floats) -> tuple[Floats, float]:
+    def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
         for solves in range(1, MOST_SOLVES):
             check()
             vector = vector - solve(matrix.T @ (matrix @ vector))
