@@ -6,6 +6,7 @@ from scipy import sparse
 import irlid
 from bench import graphs
 from irlid import Domain
+from irlid.structure.exits import steps_to
 
 
 def open_grid(side):
@@ -50,9 +51,11 @@ def road_network(side, seed=0):
     removed[0, 2:] = False
     table[removed] = -1
     table[side // 2 * (side + 1)] = -1
-    roads = Domain.from_successors(table, initial=0).reachable()
+    roads = Domain.from_successors(table, initial=0)
+    cut_off = steps_to(roads.dynamics, roads.dynamics.terminal) < 0
+    roads = roads.replace(terminal=cut_off).reachable()
     height = 1000 * rng.random(roads.n_states)
-    # A dead end would be a second destination, whose height a route does show.
+    # Dead ends are destinations too, and a route would show a difference in their heights.
     height[roads.dynamics.terminal] = 0
     climb = height[roads.dynamics.target] - height[roads.dynamics.pair_state]
     return roads, np.column_stack([rng.random((roads.n_pairs, 9)), climb])
