@@ -17,6 +17,7 @@ from irlid.model.load import load
 from irlid.model.selection import ALL, Text
 from irlid.planning.policy import soft_policy
 from irlid.planning.recovery import Recovery, recover
+from irlid.repairs.propose import Repair, repair, second_expert
 from irlid.structure.bitmatrix import BitMatrix
 from irlid.structure.coverable import is_coverable, mdp_id_test
 from irlid.structure.covering import covering_time, mdp_cover_test
@@ -28,12 +29,12 @@ from irlid.suite.many import audit_many
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from irlid import lqg
+    from irlid import lqg, plot
 else:
 
     def __getattr__(name: str) -> ModuleType:
         # These modules load on first use, which keeps `import irlid` quick.
-        if name in {"lqg"}:
+        if name in {"lqg", "plot"}:
             return import_module(f"irlid.{name}")
         raise AttributeError(f"module 'irlid' has no attribute {name!r}")
 
@@ -47,6 +48,7 @@ __all__ = [
     "InputError",
     "IrlidError",
     "Recovery",
+    "Repair",
     "Report",
     "Text",
     "TimeLimitError",
@@ -69,7 +71,10 @@ __all__ = [
     "path_matrix",
     "path_rank",
     "period",
+    "plot",
     "recover",
+    "repair",
+    "second_expert",
     "soft_policy",
     "transfers",
 ]

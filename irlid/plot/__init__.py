@@ -1,0 +1,22 @@
+"""Pictures of an audit. Each function returns a Matplotlib figure, and none uses pyplot.
+
+>>> import irlid
+>>> ring = irlid.Domain.from_successors([[1, 3], [2, 0], [3, 1], [0, 2]], initial=0)
+>>> len(summary(irlid.audit(ring, 10)).axes) > 1
+True
+"""
+
+from importlib.util import find_spec
+
+from irlid.errors import IrlidError
+
+if find_spec("matplotlib") is None:
+
+    class _MissingError(IrlidError, ImportError):
+        """Whoever expects either kind of error can catch it."""
+
+    raise _MissingError("plots need Matplotlib: pip install 'irlid[plot]'")
+
+from irlid.plot.figures import ambiguity, classes, save, summary, witness
+
+__all__ = ["ambiguity", "classes", "save", "summary", "witness"]

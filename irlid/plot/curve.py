@@ -1,0 +1,126 @@
+"""Ambiguity against horizon: which horizons to audit, and how to draw the answers."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from irlid import budget
+from irlid.engine import faint
+from irlid.engine.ambiguity import Ambiguity
+from irlid.engine.expert import Expert
+from irlid.engine.question import Question
+from irlid.engine.search import HorizonSearch
+from irlid.errors import UndecidedError
+from irlid.plot import style
+
+MOST_POINTS = 160
+FEWEST_POINTS = 12
+WORK = 4_000_000  # points times edges
+LINEAR_RANGE = 4  # a horizon this many times past the range of interest gets a logarithmic axis
+
+
+class Curve(NamedTuple):
+    """`points` maps horizons to ambiguities. `least` is None for none, and NaN if undecided."""
+
+    points: dict[int, int | None]
+    least: float | None
+    is_logarithmic: bool
+
+
+def measure(
+    experts: Sequence[Expert],
+    question: Question,
+    horizons: Sequence[int] | None,
+    own: int | None,
+    time_limit: float | None,
+) -> Curve:
+    """Audit one expert at several horizons. Those that time does not allow are undecided."""
+    search = HorizonSearch(question.at(1))
+    depth = int(search.setting.dynamics.distance.max()) + 1
+
+    def share(fraction: float) -> AbstractContextManager[None]:
+        # No audit may take all the time, and with it the points that come after.
+        return budget.time_limit(time_limit and fraction * time_limit)
+
+    def confirm_yes(horizon: int) -> None:
+        faint.confirm_yes(experts, question.at(horizon), lambda q: not Ambiguity(q).value.value)
+
+    least: float | None = math.nan
+    is_logarithmic = False
+    with budget.time_limit(time_limit):
+        with suppress(UndecidedError), share(1 / 3):
+            if search.least is not None:
+                confirm_yes(search.least)
+            least = search.least
+        if horizons is None:
+            marked = [] if least is None or math.isnan(least) else [int(least)]
+            end = max([depth, *marked])
+            end += max(4, end // 4)
+            is_logarithmic = own is not None and own > LINEAR_RANGE * end
+            count = np.clip(WORK // len(search.setting.dynamics.target), FEWEST_POINTS, MOST_POINTS)
+            marked += [own] if own else []
+            horizons = _sample(max(end, own or 0), int(count), marked, is_logarithmic)
+        points: dict[int, int | None] = dict.fromkeys(sorted(horizons))
+        for horizon in horizons:
+            with suppress(UndecidedError), share(1 / min(4, len(horizons))):
+                budget.check(f"plotting horizon {horizon:,}")
+                if not (value := search.at(horizon).value.value):
+                    confirm_yes(horizon)
+                points[horizon] = value
+    return Curve(points, least, is_logarithmic)
+
+
+def _sample(end: int, count: int, marked: Iterable[int], is_logarithmic: bool) -> list[int]:
+    """The marked horizons first, then the rest from coarse to fine, in case time runs out."""
+    spaced = (np.geomspace if is_logarithmic else np.linspace)(1, end, count).round()
+    # Neighbours show a period, which evenly spaced horizons can hide.
+    first = [h for mark in marked for h in (mark, mark - 1)] + [1, end, end - 1]
+    rest = [min(int(spaced[i]), end) for i in sorted(range(count), key=lambda i: -(i & -i))]
+    return [horizon for horizon in dict.fromkeys(first + rest) if horizon >= 1]
+
+
+def draw(axes: Axes, curve: Curve, own: int | None) -> None:
+    points, least = curve.points, curve.least
+    horizons = np.array(list(points), float)
+    values = np.array([math.nan if value is None else value for value in points.values()])
+    size = 5 if len(points) <= 40 else 2.5
+    axes.plot(horizons, values, "-o", color=style.BLUE, lw=1.2, ms=size, gid="ambiguity")
+    if (is_yes := values == 0).any():
+        yes = horizons[is_yes], values[is_yes]
+        axes.plot(*yes, "o", color=style.GREEN, ms=size + 0.5, label="identifiable")
+    if (undecided := horizons[np.isnan(values)]).size:
+        # On the frame, because any height within it would be read as a value.
+        top = axes.get_xaxis_transform()
+        marks = undecided, np.ones(len(undecided))
+        axes.plot(*marks, "x", color=style.RED, transform=top, clip_on=False, label="undecided")
+    if least is None or math.isnan(least):
+        words = "no finite horizon identifies" if least is None else "least horizon undecided"
+        axes.plot([], [], " ", label=words)
+    else:
+        axes.axvline(least, color=style.GREEN, lw=1, label=f"least horizon: {least:,}")
+    if own is not None:
+        axes.axvline(own, color=style.INK, lw=1, ls=":", label=f"audited horizon: {own:,}")
+
+    highest = max(np.nanmax(values, initial=0), 1)
+    if curve.is_logarithmic:
+        axes.set_xscale("log")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    if highest > 50:
+        # The last few dimensions decide the verdict, and a linear axis would hide them.
+        axes.set_yscale("symlog", linthresh=1, linscale=0.4)
+        axes.set_ylim(-0.25, 1.8 * highest)
+    else:
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_ylim(-0.04 * highest, 1.08 * highest)
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set(xlabel="horizon (decisions)", ylabel="ambiguity (free dimensions)")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color=style.PALE, lw=0.8)
+    axes.legend(fontsize="small", framealpha=0.9, edgecolor="none")

@@ -1,0 +1,127 @@
+"""The designs worth an audit, cheapest first."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from irlid.errors import InputError
+from irlid.repairs.design import Design
+from irlid.repairs.restrict import FEW, drop_features, fix_rewards
+from irlid.repairs.wiring import Wiring
+from irlid.structure.verdict import examine
+
+Candidate = Callable[[], Design | None]
+MOST_STARTS = 4  # added one by one
+
+
+def candidates(design: Design, any_found: Callable[[], bool]) -> Iterator[Candidate]:
+    """Each is a call, so that one which cannot be decided does not take the others with it."""
+    dynamics = design.domain.dynamics
+    unreachable = (dynamics.distance < 0) & ~dynamics.terminal
+    can_trim = unreachable.any() and not dynamics.terminal[dynamics.initial].all()
+    trimmed = design.without_unreachable() if can_trim else design
+    # Otherwise the reward class may already say all about the unreachable states.
+    base = trimmed if design.is_unrestricted else design
+
+    if base is not trimmed:
+        yield partial(_with_horizon, design)
+    yield partial(_with_horizon, trimmed)
+    if design.has_features:
+        # Nobody has said what the features of a new action would be.
+        yield partial(drop_features, design)
+    else:
+        yield from _rewirings(Wiring(design), Wiring(trimmed) if can_trim else None)
+    if design.horizon != "some" or design.has_features:
+        yield partial(_with_few_starts, base)
+        yield partial(_with_all_starts, base)
+    if design.horizon == math.inf and not design.has_features:
+        yield base.with_state_rewards if design.is_per_pair else partial(_with_all_stays, trimmed)
+    if base is not trimmed and not design.has_features:
+        yield partial(fix_rewards, trimmed, FEW)
+    yield lambda: fix_rewards(base, FEW if any_found() else math.inf)
+
+
+def _rewirings(whole: Wiring, trimmed: Wiring | None) -> Iterator[Candidate]:
+    tried = set()
+
+    def finish(wiring: Wiring) -> Design | None:
+        wiring = wiring.fold()
+        key = tuple(change.description for change in wiring.design.changes)
+        if key in tried:
+            return None
+        tried.add(key)
+        wiring = wiring.tie()
+        return None if wiring.design is wiring.base else _with_horizon(wiring.design)
+
+    if trimmed or not whole.findings.unreachable.any():
+        reached = trimmed or whole
+        yield lambda: finish(reached.stay_in_sources())
+        for wiring in reached.ways_back():
+            yield partial(finish, wiring)
+    if trimmed:
+        yield lambda: finish(trimmed.feed_sources())
+    yield lambda: finish(whole.feed_sources())
+    yield lambda: finish(whole.start_in_sources().stay_in_sources())
+
+
+def _with_horizon(design: Design) -> Design | None:
+    """The design if it identifies the reward; else the same at the least horizon that does."""
+    if design.horizon == "some":
+        return design
+    if design.is_unrestricted and design.horizon != math.inf and not _may_identify(design):
+        return design.at_least_horizon()
+    # A return from the only goal makes an undiscounted infinite horizon meaningless.
+    with suppress(InputError):
+        if design.report:
+            return design
+    return design.at_least_horizon()
+
+
+def _may_identify(design: Design) -> bool:
+    """An unrestricted reward needs a finite horizon whose layer is full, trivial domains aside."""
+    dynamics = design.domain.dynamics
+    if examine(dynamics).trivial:
+        return True
+    if isinstance(design.horizon, str) or design.horizon == math.inf:
+        return False
+    return bool((design.domain.layers()[int(design.horizon)] | dynamics.terminal).all())
+
+
+def _with_few_starts(design: Design) -> Design | None:
+    """Add the state that takes longest to reach, a few times over."""
+    starts, latest = [], design
+    for _ in range(MOST_STARTS):
+        dynamics = latest.domain.dynamics
+        wait = np.where(dynamics.distance < 0, dynamics.n_states, dynamics.distance)
+        wait[dynamics.terminal] = 0
+        if not wait.any():
+            break
+        starts.append(wait.argmax())
+        latest = design.with_starts(np.array(starts))
+        if _identifies(latest):
+            return latest
+    return None
+
+
+def _with_all_starts(design: Design) -> Design | None:
+    dynamics = design.domain.dynamics
+    others = np.flatnonzero((dynamics.distance != 0) & ~dynamics.terminal)
+    if len(others) <= MOST_STARTS:
+        return None
+    return everywhere if _identifies(everywhere := design.with_starts(others)) else None
+
+
+def _identifies(design: Design) -> bool:
+    if design.is_unrestricted and not _may_identify(design):
+        return False
+    # A new start may have no way to a goal, which an undiscounted infinite horizon needs.
+    with suppress(InputError):
+        return bool(design.report)
+    return False
+
+
+def _with_all_stays(design: Design) -> Design:
+    return Wiring(design).stay_everywhere().design

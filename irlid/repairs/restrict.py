@@ -1,0 +1,99 @@
+"""Repairs that leave the domain alone, and narrow the reward class."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from irlid.arrays import Array, Floats, Positions
+from irlid.budget import interruptibly
+from irlid.repairs.design import Design
+from irlid.structure.exits import steps_to, way_out
+from irlid.structure.verdict import examine
+
+FEW = 32  # known pairs that still make a small change, anchors aside
+MOST_ENTRIES = 1 << 24  # of a basis from which pairs are picked
+MOST_ROUNDS = 4  # one, one more for the constant, and spares for an ill-conditioned basis
+MOST_SPARED = 16  # features that are tried again, at an audit each
+SMALL = 2000  # pairs; up to here several horizons are compared, and anchors are not assumed
+
+
+def fix_rewards(design: Design, most: float) -> Design | None:
+    """Make enough rewards known, unless that takes more than `most` besides the anchors.
+
+    Each pair picked from a basis takes one dimension away, so no smaller set would do.
+    """
+    if design.horizon == math.inf and design.is_per_pair:
+        is_small = design.known is not None and design.domain.n_pairs <= SMALL
+        pairs = np.empty(0, np.int64) if is_small else _anchors(design)
+        most = math.inf
+    else:
+        pairs = np.empty(0, np.int64)
+    if design.report.ambiguity_at_least > most:
+        return None
+    probe = _at_one_horizon(design)
+    for _ in range(MOST_ROUNDS):
+        fixed = probe.with_known(pairs) if len(pairs) else probe
+        if fixed.report:
+            return fixed if probe is design else replace(fixed, horizon=design.horizon)
+        count = fixed.report.ambiguity
+        if count > most or count * design.domain.n_pairs > MOST_ENTRIES:
+            return None
+        basis = fixed.report.basis()
+        if fixed.known is not None:
+            basis[~np.isnan(fixed.known)] = 0
+        pairs = np.union1d(pairs, _independent_rows(basis))
+    return None
+
+
+def drop_features(design: Design) -> Design | None:
+    """Drop a feature for each free combination. Those of an intercept or a repeat can stay."""
+    probe = _at_one_horizon(design)
+    free = probe.report.free_combinations
+    # Of features that move together, the earlier ones are kept.
+    dropped = len(free) - 1 - _independent_rows(free[::-1] / abs(free).max(axis=0))
+    for feature in np.sort(dropped)[:MOST_SPARED]:
+        fewer = dropped[dropped != feature]
+        if len(fewer) >= probe.report.ambiguity and probe.without_features(fewer).report:
+            dropped = fewer
+    return design.without_features(dropped) if len(dropped) < len(free) else None
+
+
+def _at_one_horizon(design: Design) -> Design:
+    """The design itself if it has one space of invisible changes; else at a good horizon."""
+    dynamics = design.domain.dynamics
+    if design.horizon != "some" or examine(dynamics).fills:
+        return design
+    depth = int(dynamics.distance.max())
+    extras = (1, 2, 3, 4, 5, 8, 9, 16, 17) if dynamics.n_pairs <= SMALL else (2,)
+    probes = (replace(design, horizon=depth + extra) for extra in extras)
+    return min(probes, key=lambda probe: probe.report.ambiguity_at_least)
+
+
+def _independent_rows(matrix: Floats) -> Array:
+    """As many well-separated rows as there are columns."""
+    from scipy.linalg import qr
+
+    return interruptibly(lambda: qr(matrix.T, mode="r", pivoting=True))[1][: matrix.shape[1]]
+
+
+def _anchors(design: Design) -> Positions:
+    """The unreachable pairs, and one pair in each other state that has no known reward.
+
+    Their rewards fix the value of following them for ever, and with it any shaping. Without a
+    discount that needs them to end the episode.
+    """
+    parts, dynamics = design.domain.parts, design.domain.dynamics
+    if design.discount == 1:
+        anchors = way_out(dynamics, steps_to(dynamics, dynamics.terminal))
+    else:
+        # The commonest action, and among those the one that most resembles a restart.
+        action = parts.action_codes().astype(np.int64)
+        ends = np.unique(action << 32 | dynamics.target[dynamics.edge_start[:-1]]) >> 32
+        rank = np.lexsort((np.bincount(ends), -np.bincount(action))).argsort()[action]
+        first = dynamics.pair_start[:-1][~dynamics.terminal]
+        anchors = np.minimum.reduceat(rank << 32 | np.arange(len(rank)), first) & 0xFFFFFFFF
+    is_known = np.zeros(dynamics.n_pairs, bool) if design.known is None else ~np.isnan(design.known)
+    chosen = dynamics.distance[dynamics.pair_state] < 0
+    chosen[anchors[~np.isin(dynamics.pair_state[anchors], dynamics.pair_state[is_known])]] = True
+    return np.flatnonzero(chosen & ~is_known)
