@@ -70,7 +70,7 @@ def measure(benchmark, group, function):
 
 def too_slow(peer, kind, n):
     """Whether the peer's method does so many steps here that it is far from the best."""
-    if peer in ("scipy", "graphblas"):
+    if peer == "scipy" or (peer == "graphblas" and kind != "half"):
         return n > 1024 and kind not in ("one-percent", "four-a-row")
     if peer == "graphblas-dot":  # it scans two rows to the end for each zero of the square
         return n > 1024 and kind in ("shuffled-blocks", "one-percent", "mixed-rows")
@@ -175,7 +175,7 @@ def test_power_on_a_torus(benchmark, n, library):
         matrix[np.arange(n), (row + down) * width % n + (column + right) % width] = True
     benchmark.group = f"power n² with conversions, torus, n = {n}"
     if library == "irlid":
-        answer = benchmark.pedantic(lambda: (BitMatrix(matrix) ** n**2).to_dense(), rounds=5)
+        answer = benchmark.pedantic(lambda: (BitMatrix(matrix) ** n**2).to_dense(), rounds=20)
     else:
         answer = benchmark.pedantic(power_in_numpy, (matrix,), rounds=3 if n == 1024 else 1)
     colour = (row + column) % 2

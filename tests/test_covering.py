@@ -7,6 +7,7 @@ from scipy import sparse
 
 import irlid
 from irlid import Domain, InputError
+from irlid.model.dynamics import Graph
 from irlid.structure import cover_search, covering, settling
 from tests import oracle
 from tests.models import edge_model, random_model, reference_cases, successor_model, to_domain
@@ -108,6 +109,20 @@ def many_starts():
 def test_many_starts(many_starts, method):
     for domain, time in many_starts:
         assert irlid.covering_time(domain) == time
+
+
+def test_a_sweep_of_witnesses_keeps_exactly_the_starts_that_beat_the_best():
+    successors = grid(9, 14, stay=True)
+    graph = Domain.from_successors(successors, initial=0).dynamics.graph
+    n = len(successors)
+    search = cover_search.CoverSearch(
+        graph, Graph(np.arange(n + 1), np.arange(n, dtype=np.int32)), math.inf
+    )
+    search.best = 15
+    search._sweep_witnesses(np.arange(n))
+    row, column = np.divmod(np.arange(n), 14)
+    times = 1 + np.maximum(row, 8 - row) + np.maximum(column, 13 - column)
+    assert search._candidates().tolist() == np.flatnonzero(times < 15).tolist()
 
 
 @pytest.mark.parametrize("n", [3, 10, 2000, 100_000])

@@ -63,6 +63,14 @@ def test_huge_horizons_are_refused(successors):
         irlid.path_matrix(Domain.from_successors(successors, initial=0), 10**30)
 
 
+def test_one_long_path():
+    loop = Domain.from_successors([[0]], initial=0)
+    assert irlid.path_matrix(loop, 10**6).tolist() == [[10**6]]
+    assert irlid.path_matrix(loop, 200, 0.5).tolist() == [[2 - Fraction(1, 2**199)]]
+    with pytest.raises(InputError, match="exact entries too long"):
+        irlid.path_matrix(loop, 10**6, 0.9)
+
+
 @pytest.mark.parametrize("discount", [1, 0.5, math.pi / 4])
 def test_episodes_that_end_make_any_horizon_small(discount):
     chain = [[1], [2], [-1]]

@@ -52,7 +52,7 @@ class CoverSearch:
         return Graph(*reverse_edges(*self.forward))
 
     def run(self) -> int:
-        times = self._search(0)
+        times, swept_at = self._search(0), NEVER
         recent_work = recent_gain = 0.0
         while len(candidates := self._candidates()):
             check(f"covering time: {len(candidates):,} starts left")
@@ -68,8 +68,15 @@ class CoverSearch:
             recent_gain = recent_gain / 2 + 1 + len(candidates) - left
             sweep_work = self._sweep_work()
             start: int | None = self._most_promising()
-            if self.work > sweep_work and recent_gain * sweep_work < min(LANES, left) * recent_work:
-                start = self._sweep_for_better(np.argsort(-times))
+            if self.work > sweep_work:
+                # A sweep of witnesses may rule out every start, a sweep of starts only its own.
+                gain_by_rounds = recent_gain * sweep_work / recent_work if recent_work else 0
+                if self.best < swept_at and left > max(LANES, gain_by_rounds):
+                    swept_at = self.best
+                    self._sweep_witnesses(np.argsort(-times))
+                    start = self._most_promising() if len(self._candidates()) else None
+                elif gain_by_rounds < min(LANES, left):
+                    start = self._sweep_starts()
             if start is not None:
                 times = self._search(start)
         return self.best
@@ -115,9 +122,18 @@ class CoverSearch:
         self._rule_out(distances(offsets, images, state[self.searched])[state] >= 0)
         return True
 
-    def _sweep_for_better(self, witnesses: Array) -> int | None:
+    def _sweep_witnesses(self, witnesses: Array) -> None:
+        """Rule out the starts that miss one of these states, for as long as many do."""
+        for begin in range(0, len(witnesses), LANES):
+            batch, left = witnesses[begin : begin + LANES], self._candidates()
+            reached = self._sweep(self.forward, batch)[self.n + left]
+            missing = np.bitwise_count(reached).sum(axis=1) < len(batch)
+            self._rule_out(left[missing])
+            if min(missing.sum(), (~missing).sum()) <= LANES:
+                return
+
+    def _sweep_starts(self) -> int | None:
         """Rule starts out, and return the first that is found to beat the best."""
-        witnesses_pay = True
         while len(candidates := self._candidates()):
             check(f"covering time: {len(candidates):,} starts left")
             batch = candidates[np.argsort(self.at_least[candidates])[:LANES]]
@@ -126,12 +142,6 @@ class CoverSearch:
             self._rule_out(batch[~covers])
             if covers.any():
                 return int(batch[covers.argmax()])
-            while witnesses_pay and len(witnesses) and len(left := self._candidates()) > LANES:
-                batch, witnesses = witnesses[:LANES], witnesses[LANES:]
-                reached = self._sweep(self.forward, batch)[self.n + left]
-                missing = np.bitwise_count(reached).sum(axis=1) < len(batch)
-                self._rule_out(left[missing])
-                witnesses_pay = int(missing.sum()) > LANES
         return None
 
     def _sweep_work(self) -> int:

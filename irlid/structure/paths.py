@@ -15,6 +15,7 @@ from irlid.model.domain import Domain
 from irlid.model.numbers import read_discount
 
 MAX_CELLS = 10**8
+MAX_ENTRY_BITS = 1 << 16
 CELLS_AT_ONCE = 1 << 20
 
 
@@ -28,7 +29,8 @@ def path_matrix(domain: Domain, horizon: int, discount: float | Fraction = 1) ->
     Fractions for any other rational discount (0.9 is 9/10), and is float64 otherwise.
 
     Paths are counted first. If their number, times the greater of their length and the number of
-    pairs, passes 10^8, this raises `InputError`; `path_rank` needs no list of paths.
+    pairs, passes 10^8, this raises `InputError`; `path_rank` needs no list of paths. So it does
+    if the length times the bits of a rational discount's denominator passes 65,536.
 
     >>> import irlid
     >>> irlid.path_matrix(irlid.Domain.from_successors([[0, 1], [0, -1]], initial=0), 2)
@@ -53,6 +55,12 @@ def path_matrix(domain: Domain, horizon: int, discount: float | Fraction = 1) ->
         raise InputError(
             f"the paths are too many or too long to list in {MAX_CELLS:,} entries; "
             "path_rank gives the matrix's rank without listing them"
+        )
+    denominator = factor.exact.denominator if factor.exact else 1
+    if denominator > 1 and size[1] * denominator.bit_length() > MAX_ENTRY_BITS:
+        raise InputError(
+            f"paths of {size[1]:,} decisions make the exact entries too long at this discount; "
+            "path_rank gives the matrix's rank without them"
         )
     paths = list_paths(*model, *size)
     if factor.exact == 1:
