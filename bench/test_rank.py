@@ -1,7 +1,8 @@
 """exact_rank against python-flint, both from a NumPy array.
 
 python-flint needs minutes for some cases, so it runs in a process of its own that is stopped after
-IRLID_PEER_SECONDS (default 15). The time of such a case is a lower bound; `stopped` marks it.
+IRLID_PEER_SECONDS (default 10). The time of such a case is a lower bound; `stopped` marks it.
+The largest product needs a cap of about 30 seconds for that bound to be telling.
 """
 
 import multiprocessing
@@ -13,13 +14,16 @@ import pytest
 
 import irlid
 
-PEER_SECONDS = float(os.environ.get("IRLID_PEER_SECONDS", 15))
+PEER_SECONDS = float(os.environ.get("IRLID_PEER_SECONDS", 10))
 KINDS = ["full", "columns", "rows", "product", "paths", "grid_paths"]
 
 
 def path_case(successors, initial, horizon):
     domain = irlid.Domain.from_successors(successors, initial=initial)
-    return irlid.path_matrix(domain, horizon), irlid.path_rank(domain, horizon)
+    matrix = irlid.path_matrix(domain, horizon)
+    floats = matrix.astype(float)
+    # The singular values of these matrices have a wide gap, so floats give an independent answer.
+    return matrix, np.linalg.matrix_rank(floats.T @ floats, hermitian=True)
 
 
 @cache

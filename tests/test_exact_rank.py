@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from irlid import InputError, TimeLimitError, exact_rank
-from irlid._kernels.digit_product import times_vector
+from irlid._kernels.digit_product import times_matrix, times_vector
 from irlid.algebra import deficit, dense_rank, minors, modular, padic, sparse_rank
 from irlid.algebra.primes import primes_below
 
@@ -30,6 +30,10 @@ def product(rng, height, rank, width, size=9):
 def no_shortcuts(monkeypatch):
     """Small matrices take the routes of large ones."""
     monkeypatch.setattr(dense_rank, "FLINT_UP_TO", 0)
+
+
+@pytest.fixture
+def always_sparse(no_shortcuts, monkeypatch):
     monkeypatch.setattr(sparse_rank, "DENSE_UP_TO", 0)
     monkeypatch.setattr(sparse_rank, "DENSE_FROM_DENSITY", 2)
 
@@ -108,6 +112,8 @@ def test_digit_products(dtype, portable):
         matrix = rng.integers(limits.min, limits.max, (3, n), dtype)
         vector = rng.integers(-(2**21), 2**21, n, np.int32)
         assert (times_vector(matrix, vector, portable) == matrix.astype(object) @ vector).all()
+        left, right = rng.integers(-(2**21), 2**21, (3, n)), rng.integers(-99, 99, (n, 5 * n))
+        assert (times_matrix(left * 1.0, right * 1.0, portable) == left @ right).all()
 
 
 @pytest.mark.parametrize("size", [1, 100, 2**58])
@@ -127,7 +133,7 @@ def test_bounds_hold(size, nearly_singular):
 
 @pytest.mark.parametrize("many_primes", [1, 10**6])
 @pytest.mark.parametrize("size", [1, 3, 10**6])
-def test_sparse_agrees_with_flint(size, many_primes, no_shortcuts, monkeypatch):
+def test_sparse_agrees_with_flint(size, many_primes, always_sparse, monkeypatch):
     monkeypatch.setattr(sparse_rank, "MANY_PRIMES", many_primes)
     rng = np.random.default_rng(size)
 
@@ -139,12 +145,14 @@ def test_sparse_agrees_with_flint(size, many_primes, no_shortcuts, monkeypatch):
         blocks = [factor((a, b)) @ factor((b, c)) for a, b, c in sides]
         matrix = sparse.block_diag(blocks, "csr")
         matrix = matrix[rng.permutation(matrix.shape[0])][:, rng.permutation(matrix.shape[1])]
-        assert exact_rank(matrix) == exact_rank(matrix.T.tocoo()) == sum(map(by_flint, blocks))
+        rank = sum(map(by_flint, blocks))
+        assert exact_rank(matrix) == exact_rank(matrix.T.tocoo()) == rank
+        assert exact_rank(matrix.toarray().T) == rank
 
 
 @pytest.mark.parametrize("many_primes", [0, 10**6])
 def test_sparse_matrices_that_lose_rank_modulo_the_first_primes(
-    many_primes, no_shortcuts, monkeypatch
+    many_primes, always_sparse, monkeypatch
 ):
     monkeypatch.setattr(sparse_rank, "MANY_PRIMES", many_primes)
     for k in range(1, 5):

@@ -16,6 +16,7 @@ PRIMES = [3, 101, 2**22 - 3, 2**22 + 15, 2**31 - 1, 2**61 + 15, LARGEST]
 @pytest.fixture(autouse=True)
 def blas_on_small_matrices(monkeypatch):
     monkeypatch.setattr(modular, "BLAS_FROM", 24)
+    monkeypatch.setattr(modular, "THREADS_FROM", 50_000)
 
 
 def draw(rng, shape, p):

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from irlid.algebra.dense_rank import dense_rank
-from irlid.algebra.integer_matrix import read_dense, read_sparse
-from irlid.algebra.sparse_rank import sparse_rank
+from irlid.algebra.integer_matrix import Entries, read_dense, read_sparse
+from irlid.algebra.sparse_rank import sparse_rank, suits_elimination
 from irlid.budget import time_limit as limited_to
 from irlid.readers.transitions import is_sparse
 
@@ -25,4 +27,9 @@ def exact_rank(matrix: Any, *, time_limit: float | None = None) -> int:
     with limited_to(time_limit):
         if is_sparse(matrix):
             return sparse_rank(read_sparse(matrix))
-        return dense_rank(read_dense(matrix))
+        integers = read_dense(matrix)
+        is_stored = integers != 0
+        if not suits_elimination(integers.shape, int(np.count_nonzero(is_stored))):
+            return dense_rank(integers)
+        row, column = np.divmod(np.flatnonzero(is_stored), integers.shape[1])
+        return sparse_rank(Entries(row, column, integers[row, column]))

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from irlid._kernels import mod_arithmetic, mod_dense
+from irlid._kernels import digit_product, mod_arithmetic, mod_dense
 from irlid.arrays import Array, Positions
 from irlid.budget import check
 
@@ -18,6 +18,7 @@ Residues: TypeAlias = NDArray[np.uint64]
 EXACT_DEPTH = 2048  # so many products of the floats that stand for residues add up exactly
 # The least side of a product that repays turning each residue into one float, or into six.
 BLAS_FROM_SMALL_PRIME, BLAS_FROM = 12, 192
+THREADS_FROM = 1 << 24  # multiplications; fewer do not repay waking the threads of BLAS
 PANEL_ENTRIES = 1 << 20  # of a product formed at once; bounds memory and the time between checks
 LEAF_ROWS = 16
 LEAF_ENTRIES = 48 * 48
@@ -167,7 +168,11 @@ def _subtract_product(target: Residues, a: Residues, b: Residues, p: int) -> Non
         for top in range(0, len(a), height):
             check()
             left = mod_dense.to_floats(contiguous(a[top : top + height, depth]), p)
-            mod_dense.subtract_floats(target[top : top + height], left @ right, p)
+            if len(left) == 1 and left.size * b.shape[1] < THREADS_FROM:
+                products = digit_product.times_matrix(left[0], right[0])[None]
+            else:
+                products = left @ right
+            mod_dense.subtract_floats(target[top : top + height], products, p)
 
 
 def _as_residues(a: Residues | int, p: int) -> Residues:

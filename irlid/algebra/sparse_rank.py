@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlid._kernels import sparse_order
+from irlid._kernels import sparse_merge, sparse_order
 from irlid.algebra import modular
 from irlid.algebra.dense_rank import dense_rank
 from irlid.algebra.elimination import Elimination, eliminate
@@ -26,6 +26,7 @@ from irlid.budget import check
 PRIME_BITS = 61  # each prime used has more
 DENSE_UP_TO = 1 << 16  # cells
 DENSE_FROM_DENSITY = 0.05
+SHORT_ROW = 24
 MOST_DENSE_CELLS = 1 << 26
 MANY_PRIMES = 32  # a block that needs more is lifted densely if it fits
 VECTORS_FOR_A_PRIME = 16  # checking so many null vectors takes as long as one elimination
@@ -61,6 +62,14 @@ class Compressed(NamedTuple):
         return matrix
 
 
+def suits_elimination(shape: tuple[int, ...], n_entries: int) -> bool:
+    """Whether the sparse method is likely to be the faster. With long rows it fills in at once."""
+    cells = math.prod(shape)
+    if cells <= max(DENSE_UP_TO, n_entries / DENSE_FROM_DENSITY):
+        return False
+    return cells > MOST_DENSE_CELLS or n_entries <= SHORT_ROW * max(shape)
+
+
 def sparse_rank(entries: Entries) -> int:
     rank = 0
     for _ in range(2):
@@ -69,7 +78,7 @@ def sparse_rank(entries: Entries) -> int:
         rank += len(peeled)
         entries = matrix.entries.take(~np.isin(matrix.entries.row, peeled)).transposed()
     matrix = Compressed.of(entries)
-    if math.prod(matrix.shape) <= max(DENSE_UP_TO, len(matrix.column) / DENSE_FROM_DENSITY):
+    if not suits_elimination(matrix.shape, len(matrix.column)):
         return rank + dense_rank(matrix.dense())
     return rank + _Blocks(matrix).rank()
 
@@ -85,16 +94,15 @@ class _Blocks:
     """The connected blocks of a matrix, which are worked on side by side."""
 
     def __init__(self, matrix: Compressed) -> None:
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
-
         self.matrix = matrix
-        height, width = matrix.shape
-        start = np.concatenate([np.zeros(width, np.int64), matrix.start])
-        links = np.ones(len(matrix.column)), matrix.column, start
-        self.count, block = connected_components(csr_array(links, shape=(width + height,) * 2))
-        self.of_column, self.of_row = block[:width], block[width:]
-        self.of_entry = self.of_column[matrix.column]
+        # Equating the columns of each row leaves one unknown for each block.
+        firsts = matrix.column[matrix.start[:-1]]
+        pairs = np.column_stack([firsts[matrix.entries.row], matrix.column]).ravel()
+        signs = np.tile(np.array([1, 2], np.uint64), len(matrix.column))
+        start = np.arange(0, len(pairs) + 1, 2)
+        roots, _ = sparse_merge.merge_short_rows(start, pairs, signs, matrix.shape[1], 3)
+        self.of_column = _consecutive(roots.astype(np.int64))
+        self.of_row, self.of_entry = self.of_column[firsts], self.of_column[matrix.column]
         self.widths, self.heights = np.bincount(self.of_column), np.bincount(self.of_row)
 
     def rank(self) -> int:
@@ -136,7 +144,9 @@ class _Blocks:
         return int(ranks.sum())
 
     def _ranks(self, solved: Elimination) -> Positions:
-        return self.widths - np.bincount(self.of_column[solved.free_columns], minlength=self.count)
+        return self.widths - np.bincount(
+            self.of_column[solved.free_columns], minlength=len(self.widths)
+        )
 
     def _leans_right(self, ranks: Positions, doubtful: Mask) -> bool:
         """Whether there are fewer null vectors to check on the right than on the left."""
@@ -155,7 +165,7 @@ class _Blocks:
         return np.ceil(with_margin(np.minimum(*bounds)) / PRIME_BITS).astype(np.int64)
 
 
-def _confirmed(matrix: Compressed, solved: Elimination, block: States, wanted: Mask) -> Mask:
+def _confirmed(matrix: Compressed, solved: Elimination, block: Positions, wanted: Mask) -> Mask:
     """Which of the wanted blocks have null vectors, modulo p, that are exact as small fractions.
 
     Blocks share no row or column, so one vector carries a null vector of each.
