@@ -144,6 +144,19 @@ def test_two_discounts(discounts):
         assert_round_trip(experts, random_reward(domain))
 
 
+def test_two_dynamics_and_three_experts():
+    plain, slippery = grid(8, terminal=[63]), grid(8, slippery=True, terminal=[63])
+    experts = [
+        Expert(plain, math.inf, 0.9),
+        Expert(slippery, math.inf, 0.5),
+        Expert(plain, math.inf, 0.7),
+    ]
+    for team in experts[:2], experts[::2], experts:
+        found = recover(team, policies_of(team, random_reward(plain)))
+        assert found.residual < 1e-10
+    assert_allclose(found.reward, random_reward(plain), 0, 1e-8)
+
+
 def test_a_long_horizon_needs_few_visits(monkeypatch):
     asked, equations = [], Observation.equations
     monkeypatch.setattr(
@@ -280,6 +293,7 @@ def test_bad_rows_are_named(row, message):
         ({"policies": [[["a"] * 4] * 3]}, "real numbers"),
         ({"log": True}, "reads it as logarithms"),
         ({"temperature": -1}, "temperature"),
+        ({"temperature": 1e307}, "overflow"),
         ({"reward": "state", "known": [1, 2, np.nan, np.nan]}, "conflicts"),
         ({"reward": [1, 1, 0, 0], "known": [np.nan, np.nan, 1, np.nan]}, "conflicts"),
     ],

@@ -11,13 +11,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import block_diag, hstack
+from scipy.sparse import block_array, block_diag, csr_array, hstack
 
 from irlid.arrays import Array, Floats
 from irlid.engine.question import Question
-from irlid.errors import UndecidedError
+from irlid.errors import InputError, UndecidedError
+from irlid.planning.elimination import Sparse
 from irlid.planning.least_squares import LeastSquares, SlowConvergenceError
 from irlid.planning.observation import Equations, Observation
+from irlid.planning.planner import LARGEST_REWARD
 from irlid.planning.reward_form import RewardForm
 
 # Further visits make the answer more accurate, and up to these sizes they cost little.
@@ -88,12 +90,27 @@ class _System:
     ) -> None:
         self.pair = np.concatenate([part.pair for part in parts])
         self.logs = np.concatenate([part.logs for part in parts])
-        self.shaping = block_diag([part.shaping for part in parts], format="csr")
+        discounts = [setting.discount.value for setting in question.settings]
+        shapings = [p.present - g * p.future for p, g in zip(parts, discounts, strict=True)]
+        self.shaping = block_diag(shapings, format="csr")
         self._form = form
         self._ends = np.cumsum([len(part.state) for part in parts])
         blocks = [_shared_states(question, i)[part.state] for i, part in enumerate(parts)]
+        self._unmix: Array | None = None
+        matrix: Sparse
+        if _differ_only_in_discount(question, parts):
+            # Only the difference of the two shapings matters, and it is u(x) - Pz for u = W1 - W2
+            # and z = γ1 W1 - γ2 W2. One unknown in each state is then tied to its neighbours,
+            # not two, which saves most of the factorisation.
+            self._unmix = np.linalg.inv(np.array([[1, -1], [discounts[0], -discounts[1]]]))
+            present, future = parts[0].present, parts[0].future
+            matrix = block_array(
+                [[-present, future], [csr_array(present.shape), None]], format="csr"
+            )
+        else:
+            matrix = hstack([-self.shaping, form.columns[self.pair]], format="csr")
         self._solver = LeastSquares(
-            hstack([-self.shaping, form.columns[self.pair]], format="csr"),
+            matrix,
             form.absorbed(self.pair),
             np.concatenate([*blocks, np.arange(form.columns.shape[1]) + question.n_pairs]),
             hurry,
@@ -101,6 +118,8 @@ class _System:
 
     def solve(self, temperature: float) -> tuple[Floats, Floats, list[Floats], float]:
         """The reward, its weights, each expert's values, and the largest error in an equation."""
+        if float(np.abs(self.logs).max(initial=0)) * temperature > LARGEST_REWARD:
+            raise InputError("the reward would overflow: scale the temperature down")
         rhs = temperature * self.logs - self._form.offset[self.pair]
         change, unknowns, unmet = self._solve(rhs)
         *values, weights = np.split(unknowns, self._ends)
@@ -113,9 +132,24 @@ class _System:
 
     def _solve(self, rhs: Floats) -> tuple[Floats, Floats, float]:
         unknowns, n_values = self._solver.solve(rhs), self._ends[-1]
+        if self._unmix is not None:
+            unknowns = (self._unmix @ unknowns.reshape(2, -1)).ravel()
         wanted = rhs + self.shaping @ unknowns[:n_values]
         change = self._form.change(unknowns[n_values:], self.pair, wanted)
         return change, unknowns, np.abs(wanted - change[self.pair]).max(initial=0)
+
+
+def _differ_only_in_discount(question: Question, parts: list[Equations]) -> bool:
+    """Two stationary experts on the same dynamics, with any reward allowed."""
+    settings = question.settings
+    if len(parts) != 2 or not question.is_unrestricted or any(s.is_finite for s in settings):
+        return False
+    first, second = parts
+    return (
+        abs(settings[0].discount.value - settings[1].discount.value) > 1e-9
+        and np.array_equal(first.pair, second.pair)
+        and not (first.future - second.future).count_nonzero()
+    )
 
 
 def _shared_states(question: Question, expert: int) -> Array:

@@ -24,11 +24,12 @@ ENTRIES_PER_BLOCK = 1 << 21
 
 
 class Equations(NamedTuple):
-    """reward[pair] = temperature * logs + shaping @ W, with an unknown in W for each `state`."""
+    """reward[pair] = λ logs + (present - γ future) W, with an unknown in W for each `state`."""
 
     pair: Positions
     logs: Floats
-    shaping: Sparse
+    present: Sparse
+    future: Sparse
     state: Array
     is_complete: bool
 
@@ -74,12 +75,14 @@ class Observation:
         free = ~dynamics.terminal[moves.col] & (later < self._setting.horizon)
         keys = np.append(when * n + dynamics.pair_state[pair], (later * n + moves.col)[free])
         keys, column = np.unique(keys, return_inverse=True)
-        row = np.append(np.arange(len(pair)), moves.row[free])
-        weight = np.append(np.ones(len(pair)), -self._setting.discount.value * moves.data[free])
-        shaping = csr_array((weight, (row, column)), (len(pair), len(keys)))
-        place = pair if self._setting.positions is None else self._setting.positions[pair]
+        height, shape = len(pair), (len(pair), len(keys))
         return Equations(
-            place, np.concatenate([none, *logs], dtype=float), shaping, keys % n, is_complete
+            pair if self._setting.positions is None else self._setting.positions[pair],
+            np.concatenate([none, *logs], dtype=float),
+            csr_array((np.ones(height), column[:height], np.arange(height + 1)), shape),
+            csr_array((moves.data[free], (moves.row[free], column[height:])), shape),
+            keys % n,
+            is_complete,
         )
 
     def misfit(self, reward: Floats, temperature: float, guess: Floats) -> float:
