@@ -168,12 +168,15 @@ def test_newton_steps_need_no_factorisation(monkeypatch, plain_iterations):
             assert_optimal(domain, random_reward(domain), 0.9999, temperature)
 
 
-def test_a_far_exit_takes_few_newton_steps(monkeypatch):
+def test_a_far_goal_takes_few_newton_steps(monkeypatch):
     calls, step = [], newton.Newton.step
     monkeypatch.setattr(newton.Newton, "step", lambda *args: calls.append(1) or step(*args))
     domain = chain(10_000, terminal=[9999])
     assert_optimal(domain, random_reward(domain) - 3, 1, 1)
     assert len(calls) < 12
+    calls.clear()
+    assert_optimal(chain(30_000), np.arange(60_000) > 59_997, 0.9999, 0.01)
+    assert len(calls) < 20
 
 
 def test_separators_tell_grids_and_trees_from_random_graphs():

@@ -13,7 +13,7 @@ from irlid._kernels.soft import drop_common_part
 from irlid.arrays import Floats, Mask
 from irlid.errors import InputError, UndecidedError
 from irlid.model.dynamics import Dynamics
-from irlid.planning.planner import Planner
+from irlid.planning.planner import LARGEST_REWARD, Planner
 from irlid.structure.exits import steps_to, way_out
 
 ROUNDING = 8 * np.finfo(float).eps
@@ -52,12 +52,13 @@ def settle(planner: Planner, name: Callable[[int], str]) -> None:
             from irlid.planning.newton import Newton
 
             newton = Newton(dynamics, planner.discount)
-        planner.value[:] += newton.step(policy, gap)
+        change = newton.step(policy, gap)
+        if round_ in (2, 8, 32):
+            # Newton's method is slow to learn of a far goal. Any policy's value is a lower bound.
+            change = np.maximum(change, newton.step(*_heading_for_goal(planner, policy, gap)))
+        planner.value[:] += change
         if planner.is_endless:
             drop_common_part(planner.value)
-        elif round_ == 2:
-            # Newton's method is slow to learn of a far exit; heading for it bounds the values.
-            np.maximum(planner.value, newton.step(*_way_out(planner)), out=planner.value)
     raise UndecidedError(f"the soft values did not converge: a step still moves them by {worst:g}")
 
 
@@ -119,10 +120,16 @@ def _trapped(dynamics: Dynamics, taken: Mask, ways_out: Mask) -> int | None:
     return int(distance.argmin()) if distance.min() < 0 else None
 
 
-def _way_out(planner: Planner) -> tuple[Floats, Floats]:
-    """The policy that heads for the nearest terminal state, and its reward in each state."""
-    dynamics = planner.dynamics
-    chosen = way_out(dynamics, steps_to(dynamics, dynamics.terminal))
-    policy, reward = np.zeros(dynamics.n_pairs), np.zeros(dynamics.n_states)
-    policy[chosen], reward[~dynamics.terminal] = 1, planner.reward[chosen]
-    return policy, reward
+def _heading_for_goal(planner: Planner, policy: Floats, gap: Floats) -> tuple[Floats, Floats]:
+    """The policy that goes straight to the best state or an exit, and what a step of it adds."""
+    dynamics, value = planner.dynamics, planner.value
+    goals = dynamics.terminal if planner.discount == 1 else value == value.max()
+    steps = steps_to(dynamics, goals)
+    away = steps > 0
+    chosen = way_out(dynamics, steps)[away[~dynamics.terminal]]
+    heading = np.where(away[dynamics.pair_state], 0, policy)
+    heading[chosen] = 1
+    gain = gap.copy()
+    loss = planner.temperature * planner.look_ahead(log=True)[0][chosen]
+    gain[away] += loss.clip(min=-LARGEST_REWARD)
+    return heading, gain
