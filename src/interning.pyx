@@ -73,7 +73,7 @@ cdef class Interner:
     cdef Py_ssize_t count
     cdef int bits
 
-    def __init__(self):
+    def __cinit__(self):
         self.bits = 8
         self.table = np.zeros(3 << self.bits, np.uint64)
         self.store = np.empty(256, np.uint8)
@@ -157,10 +157,15 @@ cdef class Interner:
                 poll(&work, 8 * BATCH)
 
     def finish(self):
-        """Return (data, offsets) of the strings in byte order, and the rank of each number."""
+        """Return (data, offsets) of the strings in byte order, and the rank of each number.
+
+        This empties the interner: the sort takes over the table, which is large enough.
+        """
         cdef Py_ssize_t n = self.count, i
-        cdef int64_t[:, ::1] space = np.empty((2 * n + 1, 2), np.int64)
-        cdef Item* items = <Item*>&space[0, 0]
+        cdef uint64_t[::1] space = self.table
+        cdef Item* items = <Item*>&space[0]
+        self.bits, self.count = 8, 0
+        self.table = np.zeros(3 << self.bits, np.uint64)
         data = np.empty(self.offset[n] + 1, np.uint8)
         offsets, ranks = np.zeros(n + 1, np.int64), np.empty(n, np.int32)
         cdef uint8_t[::1] text = data

@@ -75,6 +75,13 @@ def test_a_state_with_many_shuffled_actions():
     assert domain.dynamics.target.tolist() == list(range(1, 501))
 
 
+def test_long_columns_of_strings():
+    names = [f"é{x}" for x in range(2000)]
+    domain = Domain.from_edges(names, names, names[::-1], initial=names[:100])
+    assert (domain.states, domain.initial) == (sorted(names), sorted(names[:100]))
+    assert table_of(domain) == {(x, x): {y: 1} for x, y in zip(names, names[::-1], strict=True)}
+
+
 def test_every_axis_order_gives_the_same_domain():
     rng = random.Random(2)
     for _ in range(30):

@@ -110,6 +110,7 @@ def test_a_column_is_integers_only_if_every_label_is_plain(read):
     assert read("source,target\n10,9\n-1,5000000000\n").states == [-1, 9, 10, 5000000000]
     assert read(f"source,target\n10,9\n9,{2**70}\n").states == [9, 10, 2**70]
     assert read("source,target\nstart,0\n0,1\n1,goal\n").states == ["0", "1", "goal", "start"]
+    assert read("source,target\n\xa010 ,9\n9,10\n").states == [9, 10]
     assert read("source,target\n10,7\n7,007\n").states == ["007", "10", "7"]
 
 

@@ -1,17 +1,27 @@
 """Reads large CSV text through pyarrow, in blocks that stay in the processor's cache."""
 
 import os
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from mmap import mmap
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
+from irlid._kernels.interning import Interner
 from irlid.arrays import Array
 from irlid.budget import check
-from irlid.readers.fields import Fields
-from irlid.readers.table import Column
+from irlid.readers.fields import Fields, rank_labels
+from irlid.readers.table import Coded, Column
 
 BLOCK_BYTES = 1 << 20
+
+
+class Plan(NamedTuple):
+    """The columns to convert block by block, so that their text need not be kept."""
+
+    integers: list[int]
+    texts: list[list[int]]  # each group shares its labels
 
 
 def cut_at_lines(text: bytes | mmap, begin: int) -> Iterator[slice]:
@@ -22,11 +32,11 @@ def cut_at_lines(text: bytes | mmap, begin: int) -> Iterator[slice]:
 
 
 def read_columns(
-    text: bytes | mmap, offset: int, delimiter: str, width: int, integers: Set[int]
+    text: bytes | mmap, offset: int, delimiter: str, width: int, plan: Plan
 ) -> list[Column] | None:
-    """The columns of `text[offset:]`: int32 for those in `integers`, and the others as text.
+    """The columns of `text[offset:]`: converted as planned, and otherwise as text.
 
-    None if the rows are ragged, the quotes doubtful, or one of `integers` holds anything else.
+    None if the rows are ragged, the quotes doubtful, or a field does not fit the plan.
     """
     from concurrent.futures import ThreadPoolExecutor
 
@@ -53,13 +63,28 @@ def read_columns(
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
     )
 
-    def read(block: slice) -> list[Fields | Array | int]:
+    interners = [(Interner(), Lock()) for _ in plan.texts]
+    shared = {column: interners[k] for k, group in enumerate(plan.texts) for column in group}
+
+    def convert(column: int, fields: Fields) -> Fields | Array | None:
+        if column in plan.integers:
+            values = fields.integers()
+            return None if isinstance(values, int) or values.dtype != np.int32 else values
+        if column not in shared:
+            return fields
+        fields, empty = fields.stripped()
+        interner, lock = shared[column]
+        with lock:
+            return None if empty else fields.numbered(interner)
+
+    def read(block: slice) -> list[Fields | Array | None]:
         table = csv.read_csv(pa.BufferReader(buffer[block]), *options)
-        fields = map(Fields.of_arrow, table.columns)
-        return [f.integers() if column in integers else f for column, f in enumerate(fields)]
+        return [convert(i, Fields.of_arrow(column)) for i, column in enumerate(table.columns)]
 
     # A row takes a byte for each field at least; pages that are never written cost nothing.
-    numbers = {column: np.empty(len(text) // width + 1, np.int32) for column in integers}
+    numbers = {
+        column: np.empty(len(text) // width + 1, np.int32) for column in [*plan.integers, *shared]
+    }
     texts = [Fields([]) for _ in names]
     rows = [0] * width
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
@@ -68,7 +93,7 @@ def read_columns(
             for column, part in enumerate(parts):
                 if isinstance(part, Fields):
                     texts[column].chunks += part.chunks
-                elif isinstance(part, int) or part.dtype != np.int32:
+                elif part is None:
                     return None
                 else:
                     numbers[column][rows[column] :][: len(part)] = part
@@ -78,4 +103,10 @@ def read_columns(
         return None
     finally:
         pool.shutdown(cancel_futures=True)
-    return [numbers[i][: rows[i]] if i in integers else texts[i] for i in range(width)]
+    numbers = {column: values[: rows[column]] for column, values in numbers.items()}
+    columns: list[Column] = [numbers.get(column, texts[column]) for column in range(width)]
+    for group, (interner, _) in zip(plan.texts, interners, strict=True):
+        labels, codes = rank_labels(interner, [numbers[column] for column in group])
+        for column, own in zip(group, codes, strict=True):
+            columns[column] = Coded(labels, own)
+    return columns

@@ -1,6 +1,7 @@
 """Replaces columns of labels by indices into their sorted, distinct values."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -48,6 +49,9 @@ def encode(*columns: Array | list[Label]) -> tuple[Labels, list[States]]:
     if len(arrays) == len(columns):
         return _encode_integers(arrays)
     lists = [column if isinstance(column, list) else column.tolist() for column in columns]
+    if len(lists[0]) > 1000 and set(map(type, chain(*lists))) == {str}:
+        with suppress(UnicodeEncodeError):
+            return intern(*map(Fields.of_strings, lists))
     labels = sorted_labels(chain(*lists))
     index_of = dict(zip(labels, range(len(labels)), strict=True)).__getitem__
     codes = [np.fromiter(map(index_of, column), np.int32, len(column)) for column in lists]

@@ -14,11 +14,12 @@ from pathlib import Path
 from irlid.budget import check
 from irlid.errors import InputError
 from irlid.labels import quote
-from irlid.readers.arrow_csv import cut_at_lines, read_columns
+from irlid.readers.arrow_csv import Plan, cut_at_lines, read_columns
 from irlid.readers.fields import CHUNK, Fields
 from irlid.readers.files import map_text
 from irlid.readers.header import expected, find_roles
-from irlid.readers.table import Column, Table
+from irlid.readers.spelling import PLAIN_INTEGER
+from irlid.readers.table import Coded, Column, Table
 
 DELIMITERS = ",;\t|"
 TITLE_LINES = 100  # that may stand above the header
@@ -37,7 +38,7 @@ def read_delimited(path: Path, names: Mapping[str, str]) -> Table:
             header = [name.strip() for name in next(cells)]
             if roles := find_roles(header, names):
                 body = Body(text, sum(map(len, lines[:number])), number, delimiter, len(header))
-                return Table(header, roles, body.columns(roles), body.place, delimiter)
+                return Table(header, roles, body.columns(header, roles), body.place, delimiter)
     if not text[:400].strip():
         raise InputError("it is empty")
     first = text[:400].decode(errors="ignore").strip().splitlines() or [""]
@@ -79,18 +80,29 @@ class Body:
     def place(self, row: int) -> str:
         return f"line {next(islice(self.records(), row, None))[0]}"
 
-    def columns(self, roles: Mapping[str, int]) -> Sequence[Column]:
+    def columns(self, header: list[str], roles: Mapping[str, int]) -> Sequence[Column]:
         if len(self.text) > SMALL_BYTES:
-            # Labels that begin as integers mostly stay so, and then their text need not be kept.
-            _, first = next(self.records(), (0, []))
-            digits = {column for column, field in enumerate(first) if field.isdecimal()}
-            groups = [{roles["state"], roles["next_state"]}, {roles.get("action", -1)}]
-            guess = {column for group in groups if group <= digits for column in group}
-            for integers in (guess, set()) if guess else (guess,):
-                columns = read_columns(self.text, self.offset, self.delimiter, self.width, integers)
-                if columns is not None:
+            for plan in (self._plan(roles), Plan([], [])):
+                columns = read_columns(self.text, self.offset, self.delimiter, self.width, plan)
+                # A header that is repeated further down can be dropped only while it is text.
+                if columns is not None and not any(
+                    isinstance(column, Coded) and name in column.labels
+                    for name, column in zip(header, columns, strict=True)
+                ):
                     return columns
         return self._columns_by_csv()
+
+    def _plan(self, roles: Mapping[str, int]) -> Plan:
+        """Guess from the first row which labels are integers, and know which are text."""
+        line, first = next(self.records(), (0, []))
+        first, plan = self._fit(line, first), Plan([], [])
+        ends = [roles["state"], roles["next_state"]]
+        for group in [ends, [roles["action"]]] if "action" in roles else [ends]:
+            if all(PLAIN_INTEGER.fullmatch(first[column].strip()) for column in group):
+                plan.integers.extend(group)
+            else:
+                plan.texts.append(group)
+        return plan
 
     def _columns_by_csv(self) -> list[Fields]:
         columns = [Fields([]) for _ in range(self.width)]

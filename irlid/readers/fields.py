@@ -103,6 +103,12 @@ class Fields:
                 result[rows][found] = True
         return result
 
+    def numbered(self, interner: Interner) -> States:
+        out = np.empty(len(self), np.int32)
+        for chunk, rows in self._with_rows():
+            interner.add(*chunk, out[rows])
+        return out
+
     def integers(self) -> Array | int:
         """The values if all are plain integers of up to 18 digits; else the first other row."""
         for dtype in (np.int32, np.int64):
@@ -125,27 +131,29 @@ class Fields:
 
 def join_strings(strings: Sequence[str]) -> tuple[Array, Array]:
     """The UTF-8 bytes of all the strings, and the offsets that part them."""
-    encoded = list(map(str.encode, strings))
+    whole = "".join(strings)
+    encoded: Sequence[str | bytes] = strings if whole.isascii() else list(map(str.encode, strings))
     offsets = np.zeros(len(encoded) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
-    return np.frombuffer(b"".join(encoded), np.uint8), offsets
+    return np.frombuffer(whole.encode(), np.uint8), offsets
 
 
 def intern(*columns: Fields) -> tuple[Texts, list[States]]:
     """The distinct fields of the columns in byte order, and each column as indices into them."""
     interner = Interner()
-    codes = [np.empty(len(column), np.int32) for column in columns]
-    for column, out in zip(columns, codes, strict=True):
-        for chunk, rows in column._with_rows():
-            interner.add(*chunk, out[rows])
+    return rank_labels(interner, [column.numbered(interner) for column in columns])
+
+
+def rank_labels(interner: Interner, columns: list[States]) -> tuple[Texts, list[States]]:
+    """Sort the interner's strings, and renumber the columns in place to match."""
     data, offsets, rank = interner.finish()
-    return Texts(data, offsets), [look_up(rank, column) for column in codes]
+    return Texts(data, offsets), [look_up(rank, column, column) for column in columns]
 
 
-def look_up(table: States, indices: Array) -> States:
+def look_up(table: States, indices: Array, out: States | None = None) -> States:
     """`table[indices]`, without widening all of the indices to int64 at once."""
-    out = np.empty(len(indices), np.int32)
+    out = np.empty(len(indices), np.int32) if out is None else out
     for first in range(0, len(indices), CHUNK):
         rows = slice(first, first + CHUNK)
-        table.take(indices[rows], out=out[rows], mode="clip")
+        table.take(indices[rows].astype(np.int64), out=out[rows], mode="clip")
     return out

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from irlid.arrays import Array, Floats
+from irlid.arrays import Floats
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.readers.edge_list import EdgeList
@@ -78,7 +78,7 @@ def _cheaply(place: Callable[[int], str]) -> Callable[[int], str]:
     return lambda row: place(row) if row < 100_000 else f"data row {row + 1}"
 
 
-def _as_numbers(column: Array | list[Any], name: str) -> Floats:
+def _as_numbers(column: Any, name: str) -> Floats:
     try:
         values = np.array(column, np.float64)
     except (TypeError, ValueError):

@@ -27,7 +27,9 @@ def composed(labels: Texts, codes: list[States]) -> tuple[Texts, list[States]]:
 
 def refuse_twins(labels: Labels, codes: list[States], place: Callable[[int], str]) -> None:
     """A spreadsheet may write 1300 in one column, and 1300.0 or 1,300 in the next."""
-    if not isinstance(labels, Texts) or labels.data[labels.offsets[:-1]].min() > ord("9"):
+    if not isinstance(labels, Texts) or labels.data[labels.offsets[:-1]].min(initial=255) > ord(
+        "9"
+    ):
         return
     is_digit = (labels.data - ord("0") < 10) | (labels.data == ord("-"))
     is_integer = np.logical_and.reduceat(is_digit, labels.offsets[:-1])

@@ -2,14 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from irlid.arrays import Array, Mask
+from irlid.arrays import Array, Mask, States
+from irlid.labels import Texts
 from irlid.readers.fields import Fields
 
-Column: TypeAlias = Fields | Array | list[Any]
+
+@dataclass
+class Coded:
+    """A column of labels that was numbered as it was read. It has no empty field."""
+
+    labels: Texts
+    codes: States
+
+
+Column: TypeAlias = Coded | Fields | Array | list[Any]
 
 
 @dataclass
@@ -25,9 +36,12 @@ class Table:
     def keep(self, kept: Mask) -> None:
         rows, place = np.flatnonzero(kept), self.place
         self.place = lambda row: place(int(rows[row]))
-        self.columns = [
-            column.select(kept)
-            if isinstance(column, Fields)
-            else (column[rows] if isinstance(column, np.ndarray) else [column[i] for i in rows])
-            for column in self.columns
-        ]
+        self.columns = [_select(column, kept) for column in self.columns]
+
+
+def _select(column: Column, kept: Mask) -> Column:
+    if isinstance(column, Coded):
+        return Coded(column.labels, column.codes[kept])
+    if isinstance(column, Fields):
+        return column.select(kept)
+    return column[kept] if isinstance(column, np.ndarray) else list(compress(column, kept))

@@ -14,7 +14,7 @@ from irlid.readers.fields import Fields, intern, look_up
 from irlid.readers.further import read_coordinates, read_further_columns
 from irlid.readers.numerals import read_numerals
 from irlid.readers.spelling import PLAIN_INTEGER, composed, refuse_captions, refuse_twins
-from irlid.readers.table import Column, Table
+from irlid.readers.table import Coded, Column, Table
 
 
 def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | None) -> EdgeList:
@@ -39,6 +39,8 @@ def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | 
 
 
 def _is_empty(column: Column) -> Mask:
+    if isinstance(column, Coded):
+        return np.zeros(len(column.codes), bool)
     if isinstance(column, Fields):
         return column.is_empty()
     if isinstance(column, np.ndarray):
@@ -85,6 +87,8 @@ def _drop_filler(table: Table) -> None:
 
 
 def _read_labels(*columns: Column) -> tuple[Labels, list[States]]:
+    if coded := [column for column in columns if isinstance(column, Coded)]:
+        return composed(coded[0].labels, [column.codes for column in coded])
     texts = [column for column in columns if isinstance(column, Fields)]
     arrays = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == np.int32]
     if len(arrays) == len(columns):
