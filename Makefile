@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --editable
 .PHONY: demo build test lint bench environments clean FORCE
 
 demo: build
-	$(BIN)/irlid audit examples/maze.csv --initial entrance
+	$(BIN)/irlid audit examples/maze.csv --initial entrance --discount 0.9
 
 build: $(VENV)/built
 

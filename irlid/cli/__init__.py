@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from irlid.cli import audit, repair
 from irlid.cli.lines import EXIT_STATUS
 from irlid.cli.options import parse
 from irlid.cli.text import complain
@@ -43,9 +44,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         options = parse(arguments)
     except SystemExit as stop:  # after --help, --version or a mistake
         return int(stop.code or 0)
-    from irlid.cli.audit import run
-
-    return run(options)
+    return (audit.run if options.command == "audit" else repair.run)(options)
 
 
 def _drop_output() -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from irlid.cli import assumptions
 from irlid.cli.lines import Line, Outcome, failed, verdict, worst
+from irlid.cli.saving import save_plot, save_vectors
 from irlid.cli.settings import Clock, Seat, read_domain, read_joint, reward_class, seat, seatings
 from irlid.engine.audit import audit, audit_experts, min_horizon
 from irlid.engine.compare import is_weakly_identifiable, transfers
@@ -69,9 +70,9 @@ class Inquiry:
         outcome.size = assumptions.size(self.domains, lines)
         outcome.assumptions = assumptions.describe(self.sources, all_seats, self.reward, options)
         if options.witness or options.basis:
-            from irlid.cli.saving import save_vectors
-
             self._extra(outcome, "saving", partial(save_vectors, self.reports, options))
+        if options.plot:
+            self._extra(outcome, "plotting", partial(save_plot, self.reports, options))
         return outcome
 
     def _further(self, seats: list[Seat], main: Line) -> list[Line]:
@@ -92,7 +93,7 @@ class Inquiry:
         **more: object,
     ) -> Line:
         """`ask` gives the verdict, and may add to the line."""
-        settings = [_setting(seat) for seat in seats]
+        settings = [seat.to_dict() for seat in seats]
         line: Line = {
             "version": JSON_VERSION,
             "source": self.name,
@@ -168,7 +169,7 @@ class Inquiry:
             options.target_horizon or seats[0].horizon,
             options.target_discount or seats[0].discount,
         )
-        line |= {f"target_{key}": value for key, value in _setting(target).items()}
+        line |= {f"target_{key}": value for key, value in target.to_dict().items()}
         with self.clock.step("testing the transfer"):
             reward = reward_class([*self.domains, domain], options)
             return transfers([seat.expert for seat in seats], target.expert, **reward)
@@ -181,8 +182,3 @@ class Inquiry:
         except Exception as error:
             outcome.lines.append(failed(self.name, error) | self._failure(error))
             outcome.status = worst([outcome.status, outcome.lines[-1]["status"]])
-
-
-def _setting(seat: Seat) -> Line:
-    horizon = "inf" if seat.horizon == math.inf else seat.horizon
-    return {"horizon": horizon, "discount": float(seat.discount)}

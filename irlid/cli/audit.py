@@ -1,17 +1,16 @@
 """`irlid audit`: checks that the options fit together, runs the sources and prints the answers."""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from irlid.cli.answers import answer
 from irlid.cli.lines import EXIT_STATUS, Outcome, as_json, worst
 from irlid.cli.progress import shown_progress
+from irlid.cli.saving import check_outputs
 from irlid.cli.show import show_errors, show_page, show_table
 from irlid.errors import InputError
 from irlid.suite.running import Finished, in_processes, in_turn, on_executor
@@ -20,7 +19,11 @@ from irlid.suite.sources import expand
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-SUFFIXES = {"witness": (".csv", ".npy"), "basis": (".csv", ".npy")}
+SUFFIXES: dict[str, tuple[str, ...]] = {
+    "witness": (".csv", ".npy"),
+    "basis": (".csv", ".npy"),
+    "plot": (".png", ".svg", ".pdf"),
+}
 CONNECT_SECONDS = 10
 
 
@@ -104,20 +107,4 @@ def _check(options: Namespace, sources: Sequence[str], is_suite: bool) -> None:
     for names, cause in clashes:
         if names:
             raise InputError(f"{names[0]} {cause}")
-    for name, suffixes in SUFFIXES.items():
-        if (file := getattr(options, name)) and Path(file).suffix.lower() not in suffixes:
-            raise InputError(f"--{name} needs a file name that ends in {' or '.join(suffixes)}")
-    outputs = [getattr(options, name) for name in (*SUFFIXES, "output")]
-    check_outputs(outputs, [*sources, options.transfers_to])
-
-
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Refuse before the work, and never write over a source."""
-    taken = {os.path.realpath(file) for file in inputs if file} if any(outputs) else set()
-    for file in filter(None, outputs):
-        path = os.path.realpath(file)
-        if path in taken:
-            raise InputError(f"{file} is already a source or an output of this command")
-        if not os.path.isdir(os.path.dirname(path)):
-            raise InputError(f"cannot write {file}: there is no such folder")
-        taken.add(path)
+    check_outputs(options, SUFFIXES | {"output": ()}, [*sources, options.transfers_to])

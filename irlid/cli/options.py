@@ -54,6 +54,18 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     _add_workers(audit)
     _add_reading(audit)
 
+    about = "propose small changes that make the reward identifiable"
+    repair = _command(commands, "repair", about)
+    repair.epilog = "Exit status: 0 identifiable or repaired, 2 bad input, 3 no repair found."
+    repair.set_defaults(joint=False)
+    add = repair.add_argument
+    add("sources", nargs=1, metavar="SOURCE", help="a model file, or gym:ID")
+    add("--json", action="store_true", help="print one JSON line")
+    add("--save", metavar="FILE.npz", help="save the repaired domain")
+    add("--pick", type=_count, default=1, metavar="N", help="the repair to save; default: 1")
+    _add_question(repair, "N, inf, own (the source's limit), or some (the default)")
+    _add_reading(repair)
+
     options, rest = parser.parse_known_args(arguments)
     # argparse takes only the first run of sources, and leaves those that follow an option.
     if unknown := [word for word in rest if word.startswith("-") or options.command != "audit"]:
@@ -137,6 +149,7 @@ def _add_output(parser: ArgumentParser) -> None:
     add("--output", metavar="FILE", help="write those lines to FILE as well")
     add("--witness", metavar="FILE", help="save an invisible change of the first no (.csv, .npy)")
     add("--basis", metavar="FILE", help="save a basis of all of them (.csv, .npy)")
+    add("--plot", metavar="FILE", help="draw the first answer (.png, .svg, .pdf)")
 
 
 def _add_workers(parser: ArgumentParser) -> None:

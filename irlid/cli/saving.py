@@ -1,8 +1,9 @@
-"""Writes the witness and the basis, with a row for each pair."""
+"""The files that the command writes: the witness, the basis and the plot."""
 
 import csv
+import os
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,37 @@ from irlid.cli.lines import Line
 from irlid.cli.show import horizon_of
 from irlid.engine.report import Report
 from irlid.errors import InputError
+
+
+def check_outputs(
+    options: Namespace, suffixes: Mapping[str, tuple[str, ...]], inputs: Sequence[str | None]
+) -> None:
+    """Refuse bad names before the work, and never write over a source."""
+    outputs = {name: file for name in suffixes if (file := getattr(options, name))}
+    taken = {os.path.realpath(file) for file in inputs if file} if outputs else set()
+    for name, file in outputs.items():
+        if suffixes[name] and Path(file).suffix.lower() not in suffixes[name]:
+            raise InputError(f"--{name} needs a name that ends in {' or '.join(suffixes[name])}")
+        path = os.path.realpath(file)
+        if path in taken:
+            raise InputError(f"{file} is already a source or an output of this command")
+        if not os.path.isdir(os.path.dirname(path)):
+            raise InputError(f"cannot write {file}: there is no such folder")
+        taken.add(path)
+
+
+def save_plot(reports: Sequence[tuple[Line, Report]], options: Namespace) -> list[str]:
+    if not reports:
+        return ["No audit has an answer, so there is nothing to plot."]
+    try:
+        from irlid.plot import save
+    except ImportError as error:
+        raise InputError(str(error)) from None
+    line, report = reports[0]
+    # The curve and the map each get this long, and drawing needs time too.
+    save(report, options.plot, time_limit=options.time_limit / 3)
+    line["plot_file"] = options.plot
+    return [f"Saved a plot to {options.plot}"]
 
 
 def save_vectors(reports: Sequence[tuple[Line, Report]], options: Namespace) -> list[str]:

@@ -38,6 +38,10 @@ class Seat(NamedTuple):
             raise InputError("this question needs a definite horizon: pass --horizon N or inf")
         return Expert(self.domain, self.horizon, self.discount)
 
+    def to_dict(self) -> dict[str, Any]:
+        horizon = "inf" if self.horizon == math.inf else self.horizon
+        return {"horizon": horizon, "discount": float(self.discount)}
+
 
 class Clock:
     """One source's time limit. Past it, each step gets a moment, so quick ones still finish."""

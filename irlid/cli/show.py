@@ -20,15 +20,17 @@ def show_page(outcome: Outcome) -> None:
         print(printable(f"{outcome.source}: {outcome.size}" if outcome.size else outcome.source))
         if audits := [line for line in lines if line["question"] == "audit"]:
             header = ["Horizon", "Discount", "Identifiable", "Ambiguity", "Method"]
-            _section("", [header, *map(_audit_row, audits)])
+            show_section("", [header, *map(_audit_row, audits)])
         further = [
             [_setting(line, lines), f"{_question(line)}? {_words(status)}"]
             for line in lines
             if line["question"] != "audit" and (status := line["status"])
         ]
-        _section("Further questions", further)
-        _section("Why", [[_setting(line, lines), why] for line in lines for why in _reasons(line)])
-        _section("Assumptions", outcome.assumptions)
+        show_section("Further questions", further)
+        show_section(
+            "Why", [[_setting(line, lines), why] for line in lines for why in _reasons(line)]
+        )
+        show_section("Assumptions", outcome.assumptions)
     if outcome.notes:
         print("", *map(printable, outcome.notes), sep="\n")
     show_errors(outcome)
@@ -83,7 +85,7 @@ def show_table(outcomes: Sequence[Outcome], options: Namespace) -> None:
     print(f"\n{count(len(outcomes), 'source')}: {totals}")
     discounts = ", ".join(map(str, options.discount or [1]))
     ends = "as each source has them, unless --initial or --terminal names them"
-    _section(
+    show_section(
         "Assumptions",
         [("discount", discounts), ("starts, ends", ends), *assumptions.general(options)],
     )
@@ -113,7 +115,7 @@ def _number(discount: float) -> str:
     return repr(discount).removesuffix(".0")
 
 
-def _section(title: str, rows: Sequence[Sequence[str]]) -> None:
+def show_section(title: str, rows: Sequence[Sequence[str]]) -> None:
     if rows:
         print(f"\n{title}" if title else "", columns(rows), sep="\n")
 

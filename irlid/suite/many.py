@@ -79,7 +79,9 @@ def _audit_one(
 ) -> Report | Exception:
     try:
         with budget.time_limit(time_limit):
-            return ask(read(source))
+            domain = read(source)
+            budget.check()
+            return ask(domain)
     except Exception as error:  # returned, or Dask would log each bad source as a crash
         return error
 

@@ -1,7 +1,6 @@
 """Turns folders into their model files, and a source into its domain."""
 
 import os
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from irlid.errors import InputError
@@ -29,18 +28,25 @@ def expand(source: str) -> list[str]:
     return (os.path.isdir(source) and model_files(source)) or [source]
 
 
-def open_source(
-    source: Source, base: str | None = None, *, reachable: bool = False, **options: Any
-) -> Domain:
+def open_source(source: Source, base: str, *, reachable: bool = False, **options: Any) -> Domain:
     """`base` is the caller's working folder, which a worker elsewhere need not share."""
     if isinstance(source, Domain):
         ends = {name: options.get(name) for name in ("initial", "terminal")}
         is_changed = any(states is not None for states in ends.values())
         domain = source.replace(**ends) if is_changed else source
     else:
-        if isinstance(source, str | os.PathLike) and not os.fspath(source).startswith("gym:"):
-            source = source if base in (None, os.getcwd()) else Path(base or "", source)
-            if os.path.isdir(source) and not model_files(source):
-                raise InputError(f"the folder has no model file ({', '.join(FORMATS)})")
-        domain = load(source, **options)
+        domain = _load(source, base, options)
     return domain.reachable() if reachable else domain
+
+
+def _load(source: str | os.PathLike[str], base: str, options: dict[str, Any]) -> Domain:
+    if not isinstance(source, str | os.PathLike) or (name := os.fspath(source)).startswith("gym:"):
+        return load(source, **options)
+    path = os.path.join(base, name)
+    if name and os.path.isdir(path) and not model_files(path):
+        raise InputError(f"{name}: the folder has no model file ({', '.join(FORMATS)})")
+    try:
+        return load(path, **options)
+    except InputError as error:
+        cause = str(error).removeprefix(f"{path}: ").removeprefix(f"{path!r}: ")
+        raise InputError(f"{name}: {cause}") from None
