@@ -30,6 +30,19 @@ def apply(matrix, vectors, uint64_t prime):
     return result
 
 
+def to_dense(matrix):
+    cdef const position_t[::1] start = matrix[0]
+    cdef const int32_t[::1] column = matrix[1]
+    cdef const double[::1] value = matrix[2]
+    cdef double[:, ::1] dense = np.zeros((start.shape[0] - 1, matrix[3]))
+    cdef int64_t row, i
+    with nogil:
+        for row in range(dense.shape[0]):
+            for i in range(start[row], start[row + 1]):
+                dense[row, column[i]] += value[i]
+    return dense.base
+
+
 cdef tuple multiply(left, const scalar[::1] weight, right, const scalar[::1] value, uint64_t prime):
     cdef const position_t[::1] left_start = left[0], right_start = right[0]
     cdef const int32_t[::1] source = left[1], column = right[1]

@@ -27,6 +27,14 @@ def test_hard_families(n):
     assert irlid.min_horizon(ring(n, [1])) == 2 * n - 1
 
 
+def test_long_rings_take_one_pass():
+    n = 100_000
+    table = np.column_stack([np.roll(np.arange(n), -1), np.full(n, -1)])
+    table[0, 1] = 0
+    least = [irlid.min_horizon(Domain.from_successors(table, initial=x)) for x in (0, 1)]
+    assert least == [n, 2 * n - 1]
+
+
 def test_the_discount_moves_the_least_horizon():
     domain = to_domain(successor_model([[1], [2], [0, 1]]), [2])
     assert (irlid.min_horizon(domain), irlid.min_horizon(domain, 0.9)) == (5, 4)

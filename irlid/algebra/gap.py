@@ -52,7 +52,7 @@ class Gap:
             self.error = max(self.error, spoiled)
         return rank
 
-    def null_space(self, matrix: Floats, noise: float | None = None) -> Floats:
+    def null_space(self, matrix: Floats, noise: float | None = None, size: float = 1.0) -> Floats:
         """Orthonormal null vectors, as columns, the most nearly null first.
 
         `noise` bounds the norm of the matrix's error; by default its entries have `precision`.
@@ -65,9 +65,8 @@ class Gap:
             singular_values, right = interruptibly(lambda: _decompose(matrix))
         if noise is None:
             size = max(1.0, float(singular_values[0]))
-            rank = self.split(singular_values, self.precision * size, size)
-        else:
-            rank = self.split(singular_values, noise)
+            noise = self.precision * size
+        rank = self.split(singular_values, noise, size)
         return right[rank:][::-1].T
 
 

@@ -43,7 +43,7 @@ class FloatNullSpace(NamedTuple):
 
 def null_space(system: Sparse, gap: Gap) -> FloatNullSpace:
     if system.width < PRESOLVE_FROM:
-        return FloatNullSpace([gap.null_space(system.apply(np.eye(system.width), 0))])
+        return FloatNullSpace([gap.null_space(system.to_dense())])
     factors: list[Matrix | Floats] = []
     matrix = system.to_scipy()
     for _ in range(MOST_ROUNDS):

@@ -29,8 +29,11 @@ Matrix: TypeAlias = "csr_array[np.float64]"
 Projector: TypeAlias = Callable[[Floats, float], tuple[Floats, float]]
 
 SPARE = 2  # vectors beyond the nullity, which make an unlucky draw harmless
+LEAST_WEIGHT = 1e-4  # of a null direction in the random vectors, where about 1 is usual
 MOST_STEPS = 20_000
 MOST_SOLVES = 40
+SMALLEST_NORM = 0.01
+STEP_LIMIT = 7  # LSQR's code for it
 
 
 class StalledError(UndecidedError):
@@ -51,43 +54,49 @@ def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:
     noise = gap.precision * size
     zero, nonzero = gap.thresholds(noise, size)
     project = _fastest_projector(matrix, max(1e-7 * size, 4 * nonzero))
-    rng, vectors, least = np.random.default_rng(0), np.empty((width, 0)), math.inf
-    while vectors.shape[1] <= most:
-        fresh = rng.standard_normal((width, max(SPARE + 1, vectors.shape[1])))
-        for tolerance in (zero, zero / 8):  # the second pass removes what the rounding of the first left
-            results = [project(vector, tolerance) for vector in fresh.T]
-            least = min(least, *(bound for _, bound in results))
-            both = np.column_stack([vectors, *(vector for vector, _ in results)])
-            fresh = np.linalg.qr(both)[0][:, vectors.shape[1] :]
-        vectors = np.column_stack([vectors, fresh])
-        if least < nonzero:
+    rng, bounds = np.random.default_rng(0), []
+
+    def projected(vectors: Floats, tolerance: float) -> Floats:
+        results = [project(vector, tolerance) for vector in vectors.T]
+        bounds.extend(bound for _, bound in results)
+        if min(bounds) < nonzero:
             raise StalledError(
-                f"a singular value of about {least:.1e} is too near the input's rounding "
+                f"a singular value of about {min(bounds):.1e} is too near the input's rounding "
                 "to be called zero or not"
             )
-        _, singular_values, right = np.linalg.svd(compress(matrix @ vectors))
-        rank = gap.split(np.minimum(singular_values, least), noise, size)
-        if rank >= SPARE:
-            return np.asarray(vectors @ right[rank:][::-1].T)
-    raise too_many
+        return np.array([vector for vector, _ in results]).reshape(-1, width).T
+
+    parts = basis = np.empty((width, 0))
+    while parts.shape[1] < basis.shape[1] + SPARE:
+        if parts.shape[1] > most:
+            raise too_many
+        fresh = rng.standard_normal((width, max(SPARE + 1, parts.shape[1])))
+        parts = np.column_stack([parts, projected(fresh, zero)])
+        left, weights, _ = np.linalg.svd(parts, full_matrices=False)
+        basis = left[:, weights > LEAST_WEIGHT]
+    gap.rely_on(min(*bounds, size), noise)
+    gap.error = max(gap.error, noise / min(bounds))
+    # A second pass removes what the rounding of the first left.
+    basis = np.linalg.qr(projected(basis, zero / 8))[0]
+    return np.asarray(basis @ gap.null_space(compress(matrix @ basis), noise, size))
 
 
 def _fastest_projector(matrix: Matrix, resolution: float) -> Projector:
     """Iterate for as long as a factorisation would take; factorise if that was not enough."""
-    transposed = matrix.T.tocsr()
     is_sparse = np.square(np.diff(matrix.indptr), dtype=np.float64).sum() < 3e8
-    gram = transposed @ matrix if is_sparse else None
+    gram = matrix.T.tocsr() @ matrix if is_sparse else None
     width = WIDEST_FACTORISED + 1 if gram is None else separator(gram)
     steps = MOST_STEPS
     if width <= WIDEST_FACTORISED:
         steps = min(steps, products_per_factorisation(width, matrix.nnz) // 8)
+    iterated = _by_lsqr(matrix, steps)
     factored: Projector | None = None
 
     def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
         nonlocal factored
         if factored is None:
             try:
-                return _by_lsqr(matrix, transposed, vector, tolerance, steps)
+                return iterated(vector, tolerance)
             except StalledError:
                 if gram is None or width > WIDEST_FACTORISED:
                     raise
@@ -97,22 +106,35 @@ def _fastest_projector(matrix: Matrix, resolution: float) -> Projector:
     return project
 
 
-def _by_lsqr(
-    matrix: Matrix, transposed: Matrix, vector: Floats, tolerance: float, steps: int
-) -> tuple[Floats, float]:
-    def forward(x: Floats) -> Floats:
-        check(f"iterating on {matrix.shape[1]:,} unknowns")
-        return matrix @ x
+def _by_lsqr(matrix: Matrix, steps: int) -> Projector:
+    """Columns of equal norm take several times fewer steps."""
+    width = matrix.shape[1]
+    norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2, width))
+    scale = 1 / np.maximum(norms, SMALLEST_NORM)
+    index = np.int32 if matrix.nnz < 1 << 31 else np.int64
+    rows = (
+        matrix.data * scale[matrix.indices],
+        matrix.indices.astype(index),
+        matrix.indptr.astype(index),
+    )
+    scaled = csr_array(rows, matrix.shape)
 
-    image = matrix @ vector
-    if (norm := np.linalg.norm(image)) <= tolerance:
-        return vector, math.inf
-    operator = LinearOperator(matrix.shape, forward, transposed.dot, dtype=np.float64)
-    result = lsqr(operator, image, atol=0, btol=tolerance / norm, conlim=0, iter_lim=steps + 1)
-    removed, stop, residual, matrix_norm, condition = (result[i] for i in (0, 1, 3, 5, 6))
-    if stop == 7 or residual > max(tolerance, 1e-13 * norm):
-        raise StalledError(f"the iteration on {matrix.shape[1]:,} unknowns stalled")
-    return vector - removed, matrix_norm / condition
+    def forward(x: Floats) -> Floats:
+        check(f"iterating on {width:,} unknowns")
+        return scaled @ x
+
+    operator = LinearOperator(matrix.shape, forward, scaled.T.dot, dtype=np.float64)
+
+    def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
+        image = matrix @ vector
+        if (norm := float(np.linalg.norm(image))) <= tolerance:
+            return vector, math.inf
+        result = lsqr(operator, image, atol=0, btol=tolerance / norm, conlim=0, iter_lim=steps + 1)
+        if result[1] == STEP_LIMIT or result[3] > max(tolerance, 1e-13 * norm):
+            raise StalledError(f"the iteration on {width:,} unknowns stalled")
+        return vector - scale * result[0], result[5] / result[6] / scale.max()
+
+    return project
 
 
 def _by_factors(matrix: Matrix, gram: Matrix, resolution: float) -> Projector:

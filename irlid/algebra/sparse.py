@@ -56,6 +56,10 @@ class Sparse(NamedTuple):
             (self.value, self.column, self.start), (self.height, self.width), copy=True
         )
 
+    def to_dense(self) -> Array:
+        """For floats."""
+        return kernel.to_dense(self)
+
     def times(self, right: "Sparse", prime: int) -> "Sparse":
         """The product, without repeats or zeros."""
         return Sparse(*kernel.product(self, right, prime), right.width)

@@ -53,6 +53,8 @@ class Ambiguity:
             return holds
         if self.dimension.value == self.reward_class.redundant.value:
             return NO
+        if any(setting.chooses_to_end for setting in question.settings):
+            return NO
         settings = tuple(setting for setting in question.settings if setting.ends_early)
         features = Features.constant(question.n_pairs)
         shift = replace(question.within(*settings), state_only=False, features=features)

@@ -14,12 +14,14 @@ import numpy as np
 from irlid._kernels import forms
 from irlid._kernels.blocks import full_rank_blocks
 from irlid._kernels.intervals import Unrolling
+from irlid._kernels.ties import count_ties
 from irlid.algebra.gap import Gap
 from irlid.algebra.sparse import Sparse
 from irlid.arrays import Array, Positions, States
 from irlid.engine.arithmetic import Arithmetic
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
+from irlid.model.dynamics import Dynamics
 
 
 class System(NamedTuple):
@@ -39,6 +41,7 @@ class Equations:
         self.steering = Gap(question.precision or 2.0**-52)
         self.work_limit = 0
         self._unrollings: dict[Setting, Unrolling] = {}
+        self._steers: dict[Dynamics, Array] = {}
 
     def extend(self, work_limit: int, floor: int = -1) -> None:
         """Unroll the finite horizons. A plain question stops once `floor` dimensions are left."""
@@ -58,11 +61,18 @@ class Equations:
                 stop = floor - setting.visits.unseen_pairs if plain else -1
                 self._unrollings[setting].extend(self.work_limit, stop)
 
-    def counted_dimension(self, floor: int) -> int | None:
-        """A plain question's dimension, where union-find alone has settled it."""
+    def counted_dimension(self, work_limit: int, floor: int) -> int | None:
+        """A plain question's dimension, where union-find alone settles it."""
         (setting,) = self.question.settings
+        steers, visits = self._steering_states(setting), setting.visits
+        if setting.chunks.period == 1 and (steers is None or steers.all()):
+            ties, is_complete = count_ties(*setting.dynamics.graph, setting.chunks, setting.span)
+            bound = visits.unseen_pairs + visits.n_seen - ties
+            if is_complete or bound <= floor:
+                return bound
+        self.extend(work_limit, floor)
         unrolling = self._unrollings[setting]
-        bound = unrolling.free_parameters + setting.visits.unseen_pairs
+        bound = unrolling.free_parameters + visits.unseen_pairs
         is_whole = unrolling.steps == setting.span and not unrolling.n_rows
         return bound if bound <= floor or is_whole else None
 
@@ -71,10 +81,12 @@ class Equations:
         dynamics = setting.dynamics
         if dynamics.chances is None:
             return None
-        rows = Sparse(dynamics.edge_start, dynamics.target, dynamics.chances.values, 0)
-        steers, pivot = full_rank_blocks(rows, dynamics.pair_start, self.steering.least_pivot)
-        self.steering.rely_on(pivot, self.steering.precision)
-        return steers
+        if dynamics not in self._steers:
+            rows = Sparse(dynamics.edge_start, dynamics.target, dynamics.chances.values, 0)
+            steers, pivot = full_rank_blocks(rows, dynamics.pair_start, self.steering.least_pivot)
+            self.steering.rely_on(pivot, self.steering.precision)
+            self._steers[dynamics] = steers
+        return self._steers[dynamics]
 
     def system(self, arithmetic: Arithmetic) -> System:
         if self.question.is_plain and self._unrollings:
@@ -114,7 +126,11 @@ class Equations:
             if setting.positions is not None:
                 pairs = np.where(pairs < 0, -1, setting.positions[pairs])
             row_pairs.append(pairs)
-        if not question.state_only and question.features is None:
+        if (
+            not question.state_only
+            and question.features is None
+            and (pending or question.unseen.any())
+        ):
             is_free = np.ones(n_pairs + 1, bool)  # the last entry takes the rows of no pair
             for pairs in row_pairs:
                 is_free[pairs] = False

@@ -14,18 +14,20 @@ import numpy as np
 from irlid.algebra.elimination import WorkLimitError
 from irlid.algebra.primes import random_prime
 from irlid.engine.arithmetic import Floating, Modular
+from irlid.engine.dense import margin_at_floor
 from irlid.engine.equations import Equations
 from irlid.engine.floor import Floor
 from irlid.engine.heights import PRIME_BITS, lifts_exactly, minor_bits, primes_needed
 from irlid.engine.perturb import perturbed
 from irlid.engine.question import Question
+from irlid.engine.sensitivity import margin_of_rank
 from irlid.engine.solve import Solution, first_work_limit, solve
 from irlid.errors import TimeLimitError, UndecidedError
 
 Method: TypeAlias = Literal["exact", "modular", "numerical"]
 METHODS: tuple[Method, ...] = ("exact", "modular", "numerical")  # strongest first
 
-PATIENCE = 5e9  # modular products, before floats are tried in place of an elimination
+PATIENCE = 2e9  # modular products, before floats are tried in place of an elimination
 SHAKE = 0.02
 
 _primes: list[int] = []  # drawn once; no input can depend on them
@@ -57,6 +59,10 @@ def dimension(question: Question, floor: Floor) -> Established:
     equations = Equations(question)
     if question.is_plain and (counted := _count(equations, floor)) is not None:
         return counted
+    if (margin := margin_at_floor(equations, floor)) is not None:
+        if question.precision:
+            return Established(floor.value, "numerical", margin)
+        return Established(floor.value)
     if question.precision:
         return _numerically(equations, floor)
     try:
@@ -99,10 +105,8 @@ def _count(equations: Equations, floor: Floor) -> Established | None:
     if not setting.is_finite:
         return Established(int(np.count_nonzero(setting.seen) + np.count_nonzero(question.unseen)))
     chances = setting.dynamics.chances
-    equations.extend(
-        first_work_limit(equations, chances is None or not question.precision), floor.value
-    )
-    count = equations.counted_dimension(floor.value)
+    work_limit = first_work_limit(equations, chances is None or not question.precision)
+    count = equations.counted_dimension(work_limit, floor.value)
     if count is None:
         return None
     if chances is None or chances.exact:
@@ -165,6 +169,8 @@ def _numerically(equations: Equations, floor: Floor) -> Established:
             return upper
     if not is_small and (lower := _as_given(question, floor)) >= upper.value:
         return upper
+    if (margin := margin_of_rank(question, lower)) is not None:
+        return Established(lower, "numerical", margin)
     raise BoundedError(
         "some changes are so nearly invisible that the rounding of the input hides the answer; "
         "give the probabilities, the discount and the features as fractions",

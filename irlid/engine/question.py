@@ -59,6 +59,8 @@ class Question:
     @cached_property
     def unseen(self) -> Mask:
         """The pairs that no expert can be seen to choose."""
+        if any(setting.positions is None and setting.sees_all for setting in self.settings):
+            return np.zeros(self.n_pairs, bool)
         unseen = np.ones(self.n_pairs, bool)
         for setting in self.settings:
             unseen[setting.seen_pairs] = False
@@ -77,13 +79,13 @@ def read_question(experts: Sequence[Expert], reward: Any, known: Any) -> Questio
     """The one gate for experts and reward classes."""
     first = read_experts(experts)[0].domain
     columns: Mapping[str, Floats] = first.parts.columns
-    positions: list[Positions | None]
-    if all(expert.domain is first for expert in experts):
-        n_pairs, owners, positions = first.n_pairs, None, [None] * len(experts)
-    else:
+    n_pairs, owners = first.n_pairs, None
+    positions: list[Positions | None] = [None] * len(experts)
+    if any(expert.domain is not first for expert in experts):
         union = align([expert.domain for expert in experts])
-        n_pairs, owners, positions = union.n_pairs, union.pair_state, list(union.positions)
-        columns = columns if n_pairs == first.n_pairs else {}
+        if any(place is not union.positions[0] for place in union.positions):
+            n_pairs, owners, positions = union.n_pairs, union.pair_state, list(union.positions)
+            columns = columns if n_pairs == first.n_pairs else {}
     settings = tuple(
         Setting(expert.domain.dynamics, expert.horizon, read_discount(expert.discount), place)
         for expert, place in zip(experts, positions, strict=True)

@@ -30,9 +30,18 @@ class Features:
     @classmethod
     def dense(cls, numbers: Numbers, names: tuple[str, ...] | None = None) -> "Features":
         present = numbers.floats != 0
+        height, width = present.shape
+        if (
+            np.count_nonzero(present) > 0.7 * present.size
+        ):  # then zeros cost less than their removal
+            floats, precision, exact = numbers
+            exact = exact and Rationals(exact.numerators.ravel(), exact.denominators.ravel())
+            column = np.tile(np.arange(width, dtype=np.int32), height)
+            flat = Numbers(floats.flatten(), precision, exact)
+            return cls(np.arange(height + 1) * width, column, flat, width, names)
         start = np.append(0, present.sum(axis=1).cumsum())
-        column = np.broadcast_to(np.arange(present.shape[1], dtype=np.int32), present.shape)
-        return cls(start, column[present], numbers.take(present), present.shape[1], names)
+        column = np.broadcast_to(np.arange(width, dtype=np.int32), present.shape)
+        return cls(start, column[present], numbers.take(present), width, names)
 
     @classmethod
     def constant(cls, n_pairs: int) -> "Features":
@@ -90,7 +99,7 @@ class Features:
             return 0.0
         precision, sample = self.numbers.precision, self.sample()
         for column in range(min(self.width, SAMPLE)):
-            values = sample.numbers.floats[sample.column == column]
+            values = sample.numbers.floats[(sample.column == column) & (sample.numbers.floats != 0)]
             if len(set(values)) > 4 and read_numbers(values, "features").exact is None:
                 mantissa = np.ldexp(np.frexp(abs(values))[0], 53).astype(np.int64)
                 precision = max(precision, min(((mantissa & -mantissa) / mantissa).min(), 1e-6))

@@ -86,6 +86,12 @@ class Setting:
             return self.visits.last >= 0
         return (self.dynamics.distance >= 0) & ~self.dynamics.terminal
 
+    @property
+    def sees_all(self) -> bool:
+        if self.is_finite:
+            return not self.visits.unseen_pairs
+        return bool(np.count_nonzero(self.seen) == np.count_nonzero(~self.dynamics.terminal))
+
     @cached_property
     def seen_pairs(self) -> Positions:
         """Their pairs, by position in the question."""
@@ -102,6 +108,19 @@ class Setting:
             return False
         entering = np.repeat(self.seen, np.diff(self.dynamics.graph.start))
         return bool(terminal[self.dynamics.target[entering]].any())
+
+    @property
+    def chooses_to_end(self) -> bool:
+        """Whether a sure end is seen to compete with a sure further decision.
+
+        That is the usual way, and the quickest to find, in which a constant shift shows.
+        """
+        dynamics = self.dynamics
+        if not dynamics.is_deterministic:
+            return False
+        ends, state = dynamics.terminal[dynamics.target], dynamics.pair_state
+        times = dynamics.distance[state[1:][(ends[1:] != ends[:-1]) & (state[1:] == state[:-1])]]
+        return bool(((times >= 0) & (times < self.horizon - 1)).any())
 
     @cached_property
     def steps_to_end(self) -> States:

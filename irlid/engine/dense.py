@@ -1,0 +1,40 @@
+"""The presolve for small or dense models: show in floats that only the constant is left."""
+
+import numpy as np
+
+from irlid.algebra.gram import least_singular_value
+from irlid.engine.arithmetic import Floating
+from irlid.engine.equations import Equations
+from irlid.engine.floor import Floor
+from irlid.engine.solve import first_work_limit
+
+SMALL = 150  # states, over all settings
+DENSE = 0.02  # the share of the transition matrix that is not zero
+MOST_ENTRIES = 1 << 27
+
+
+def margin_at_floor(equations: Equations, floor: Floor) -> float | None:
+    """The margin by which the dimension is shown to be the floor; None if it is not shown.
+
+    The bound on the singular values allows for all rounding, so for exact input it is a proof.
+    """
+    question = equations.question
+    if question.features is not None or floor.value > 1:
+        return None
+    states = sum(setting.dynamics.n_states for setting in question.settings)
+    edges = sum(len(setting.dynamics.target) for setting in question.settings)
+    if states > SMALL and edges < DENSE * states * question.n_pairs:
+        return None
+    if len(question.settings) * question.n_pairs * states > MOST_ENTRIES:
+        return None
+    equations.extend(first_work_limit(equations, exact=False), floor.value)
+    arithmetic = Floating(question.precision)
+    matrix = equations.system(arithmetic).matrix
+    if matrix.height < matrix.width - floor.value or matrix.height * matrix.width > MOST_ENTRIES:
+        return None
+    # The constant moves the first unknown, so the other columns must be independent.
+    dense = matrix.to_dense()
+    size = max(1.0, float(np.linalg.norm(matrix.value)))
+    noise = arithmetic.gap.precision * size
+    least = least_singular_value(dense[:, floor.value :], arithmetic.gap.thresholds(noise, size)[1])
+    return min(least / noise, equations.steering.margin) if least else None
