@@ -29,7 +29,8 @@ from irlid.suite.many import audit_many
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from irlid import lqg, plot
+    from irlid import lqg
+    from irlid import plot as plot  # not in __all__, as it needs an extra
 else:
 
     def __getattr__(name: str) -> ModuleType:
@@ -71,7 +72,6 @@ __all__ = [
     "path_matrix",
     "path_rank",
     "period",
-    "plot",
     "recover",
     "repair",
     "second_expert",

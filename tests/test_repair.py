@@ -224,3 +224,15 @@ def test_bad_input(arguments):
         irlid.repair(
             **{"domain": Domain.from_successors(RING, initial=0), "horizon": 3} | arguments
         )
+
+
+def test_on_a_map_a_link_is_a_door_in_the_thinnest_wall(tmp_path):
+    path = tmp_path / "rooms.map"
+    path.write_text("type octile\nheight 2\nwidth 6\nmap\n..@@..\n...@..\n")
+    fix = only(irlid.repair(irlid.load(path, initial="0,0"), "some"), "link")
+    assert fix.changes[0].items == [{"state": "1,2", "action": "link", "next_state": "1,4"}]
+
+
+def test_when_only_a_goal_is_initial():
+    fixes = irlid.repair(Domain.from_successors([[1, 2], [0, 2], [-1, -1]], initial=2), 4)
+    assert fixes and all(map(oracle_agrees, fixes)) and "start" in kinds(fixes)[0]

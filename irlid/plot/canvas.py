@@ -1,21 +1,23 @@
 """A domain's place on the page, and what a grid and a graph have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from irlid.arrays import Array, Floats, Mask, States
 from irlid.model.domain import Domain
 from irlid.plot import style
 
 MOST_MARKS = 400  # starts or terminal states; more would hide the picture
-MOST_CIRCLED = 12
+MOST_CIRCLED = 40
 LINES_AT_ONCE = 5000  # segments in one path, which the renderer takes whole
 
 
@@ -53,18 +55,20 @@ class Canvas(ABC):
         best = np.flatnonzero(is_best)
         return target[best[best.searchsorted(start[:-1])]]
 
-    def circle(self, axes: Axes, states: Array) -> None:
-        """Lead the eye to a few states of many."""
-        if len(states) <= MOST_CIRCLED and self.domain.n_states > 10 * MOST_CIRCLED:
-            centre = self.points[states].mean(axis=0)
-            is_close = (
-                np.ptp(self.points[states], axis=0).max() < np.ptp(self.points, axis=0).max() / 10
-            )
-            spots = centre[None] if is_close else self.points[states]
-            size = 44 if is_close else 24
-            axes.plot(
-                *spots.T, "o", ms=size, mfc="none", mec=style.GOLD, mew=2, clip_on=False, zorder=6
-            )
+    def highlight(self, axes: Axes, states: Array, paint: Callable[["Canvas", Axes], None]) -> None:
+        """Lead the eye to a few states of many. `paint` can draw the picture once more."""
+        if len(states) > min(MOST_CIRCLED, self.domain.n_states / 50):
+            return
+        points = self.points[states]
+        if np.ptp(points, axis=0).max() < np.ptp(self.points, axis=0).max() / 10:
+            self.circle(axes, points.mean(axis=0)[None], 40)
+        else:
+            self.circle(axes, points, self.mark_size + 10)
+
+    def circle(self, axes: Axes, centres: Floats, size: float) -> None:
+        axes.plot(
+            *centres.T, "o", ms=size, mfc="none", mec=style.GOLD, mew=2, clip_on=False, zorder=6
+        )
 
     def finish(self, axes: Axes, title: str, keys: Sequence[tuple[Any, str]] = ()) -> None:
         """Mark the starts and the terminal states, and explain the `keys` (colour, meaning)."""
@@ -86,24 +90,27 @@ class Canvas(ABC):
                 handles=handles,
                 loc="upper center",
                 bbox_to_anchor=(0.5, 0),
-                ncols=min(len(handles), 2 if any(len(words) > 20 for _, words in keys) else 5),
+                ncols=min(len(handles), 4),
                 frameon=False,
                 fontsize="small",
             )
             for handle in legend.legend_handles:
-                if hasattr(handle, "set_markersize"):
+                if isinstance(handle, Line2D):
                     handle.set_markersize(7)
 
     def _mark(self, axes: Axes, states: Array, marker: str, colour: str, words: str) -> list[Any]:
-        size = max(self.mark_size, 7 if len(states) <= 10 else 3)
+        is_few = len(states) <= 10
+        size = max(self.mark_size, 7) if is_few else max(0.8 * self.mark_size, 2)
+        halo = withStroke(linewidth=min(3.2, size / 2.5), foreground="white")
         return axes.plot(
             *self.points[states].T,
             marker,
             ms=size,
             mfc="none",
             mec=colour,
-            mew=min(2, size / 4),
+            mew=min(2, size / (4 if is_few else 8)),
             label=words,
+            path_effects=[halo] if is_few else [],
             clip_on=False,
             zorder=5,
         )

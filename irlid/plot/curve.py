@@ -112,7 +112,7 @@ def draw(axes: Axes, curve: Curve, own: int | None) -> None:
     else:
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    if highest > 50:
+    if highest > 50 * max(np.nanmin(values, initial=highest), 1):
         # The last few dimensions decide the verdict, and a linear axis would hide them.
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
         axes.set_ylim(-0.25, 1.8 * highest)

@@ -118,7 +118,7 @@ def summary(report: Report, *, coordinates: Any = None, time_limit: float | None
             canvas = maps.canvas_for(domain, coordinates)
 
     count = has_curve + (canvas is not None)
-    lines = textwrap.wrap(reason, 72 * count)
+    lines = textwrap.wrap(reason, 74 * count - 6)
     height = PANEL[1] + 0.4 + 0.17 * len(lines)
     figure = Figure((PANEL[0] * count, height), DPI, layout="constrained")
     figure.suptitle(_headline(report, own), fontweight="bold")

@@ -24,13 +24,13 @@ SHAPED_COMPONENTS = 64  # the largest ones; the others become circles
 def given_points(domain: Domain, coordinates: Any) -> Floats | None:
     """The caller's coordinates, else the domain's, else labels that are all (row, column)."""
     if coordinates is not None:
-        points = read_numbers(coordinates, "coordinates").floats
-        if points.shape != (domain.n_states, 2):
+        given = read_numbers(coordinates, "coordinates").floats
+        if given.shape != (domain.n_states, 2):
             raise InputError(
                 f"coordinates need a point (x, y) for each of the {domain.n_states:,} states, in "
-                f"the order of domain.states; their shape is {points.shape}"
+                f"the order of domain.states; their shape is {given.shape}"
             )
-        return points
+        return given
     points = domain.coordinates
     if points is None and isinstance(domain.states, Objects):
         points = np.array(
@@ -43,9 +43,9 @@ def given_points(domain: Domain, coordinates: Any) -> Floats | None:
         return None
     # A table has no row for a terminal state, so these go in a column beside the others.
     points, placed = points.copy(), points[~missing]
-    step = max(np.ptp(placed, axis=0).max() / len(placed) ** 0.5, 1e-300)
-    step = np.ceil(step) if (placed % 1 == 0).all() else step
-    points[missing, 0] = placed[:, 0].max() + 2 * step
+    step = np.ptp(placed, axis=0).max() / len(placed) ** 0.5 or 1
+    step = np.ceil(step / 2) if (placed % 1 == 0).all() else step
+    points[missing, 0] = placed[:, 0].max() + step
     points[missing, 1] = placed[:, 1].min() + step * np.arange(missing.sum())
     return points
 
@@ -57,24 +57,23 @@ def _is_cell(label: Any) -> bool:
 
 def spread(domain: Domain) -> Floats:
     """Points whose distances resemble those in the graph, with its parts side by side."""
-    graph = domain.graph()
+    graph = domain.graph().astype(np.float64)
     _, part = connected_components(graph, directed=False)
     sizes = np.bincount(part)
     order = np.lexsort((part, -sizes[part]))
     sizes = -np.sort(-sizes)
     first = sizes.cumsum() - sizes
     angle = 2 * np.pi * (np.arange(len(part)) - first.repeat(sizes)) / sizes.repeat(sizes)
-    points = (
-        np.column_stack([np.cos(angle), np.sin(angle)]) * (sizes.repeat(sizes)[:, None] / 4) ** 0.5
-    )
-    graph = (graph + graph.T)[order][:, order].astype(np.float64)
+    radius = sizes.repeat(sizes) ** 0.5 / 2
+    points = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+    graph = graph.maximum(graph.T).tocsr()[order][:, order]
     for begin, size in zip(first[:SHAPED_COMPONENTS], sizes, strict=False):
         if size > 2:
             members = slice(begin, begin + size)
             points[members] = _component(graph[members, members], STRESS_WORK * size / len(part))
     points -= np.minimum.reduceat(points, first).repeat(sizes, axis=0)
     points += _shelve(np.maximum.reduceat(points, first) + 1.5).repeat(sizes, axis=0)
-    return points[order.argsort()]
+    return np.asarray(points[order.argsort()])
 
 
 def _shelve(boxes: Floats) -> Floats:
@@ -92,7 +91,7 @@ def _component(graph: "csr_array[np.float64]", work: float) -> Floats:
     rows, nearest = [], np.full(n, np.inf)
     for _ in range(min(n, PIVOTS)):
         check("laying out the graph")
-        rows.append(dijkstra(graph, indices=int(nearest.argmax())))
+        rows.append(dijkstra(graph, indices=[nearest.argmax()])[0])
         nearest = np.minimum(nearest, rows[-1])
     squares = np.array(rows) ** 2
     squares -= squares.mean(axis=0)

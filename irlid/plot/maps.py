@@ -52,14 +52,19 @@ def draw_witness(axes: Axes, canvas: Canvas, change: Floats, horizon: float) -> 
     unseen = ((dynamics.distance < 0) | (dynamics.distance >= horizon)) & ~dynamics.terminal
     colours = to_rgba_array(["white", style.UNSEEN])[unseen.astype(int)]
     first = change[dynamics.pair_start[dynamics.pair_state]]
-    if abs(change - first).max() <= NEGLIGIBLE * abs(change).max():
+    is_per_state = abs(change - first).max() <= NEGLIGIBLE * abs(change).max()
+    if is_per_state:
         colours[dynamics.pair_state[shown]] = shades[shown]
+    shown = shown[abs(change[shown]).argsort(kind="stable")]
+
+    def paint(canvas: Canvas, axes: Axes) -> None:
         canvas.paint_states(axes, colours)
-    else:
-        shown = shown[abs(change[shown]).argsort(kind="stable")]
-        canvas.paint_states(axes, colours)
-        canvas.paint_pairs(axes, shown, shades[shown])
-    canvas.circle(axes, np.unique(dynamics.pair_state[shown]))
+        if not is_per_state:
+            canvas.paint_pairs(axes, shown, shades[shown])
+
+    paint(canvas, axes)
+    if len(shown):
+        canvas.highlight(axes, np.flatnonzero(np.bincount(dynamics.pair_state[shown])), paint)
     keys = [(style.UNSEEN, "no choice is seen here")] if unseen.any() else []
     canvas.finish(axes, "A change of reward that alters no choice", keys)
     _colour_bar(axes, style.SIGNED, scale, "change of reward")

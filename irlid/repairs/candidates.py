@@ -1,4 +1,4 @@
-"""The designs worth an audit, cheapest first."""
+"""The designs worth an audit. Of two that are equally small, the earlier is listed first."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -26,22 +26,22 @@ def candidates(design: Design, any_found: Callable[[], bool]) -> Iterator[Candid
     # Otherwise the reward class may already say all about the unreachable states.
     base = trimmed if design.is_unrestricted else design
 
+    if design.has_features:
+        yield partial(drop_features, design)
     if base is not trimmed:
         yield partial(_with_horizon, design)
     yield partial(_with_horizon, trimmed)
-    if design.has_features:
-        # Nobody has said what the features of a new action would be.
-        yield partial(drop_features, design)
-    else:
+    # Nobody has said what the features of a new action would be.
+    if not design.has_features:
         yield from _rewirings(Wiring(design), Wiring(trimmed) if can_trim else None)
     if design.horizon != "some" or design.has_features:
         yield partial(_with_few_starts, base)
         yield partial(_with_all_starts, base)
-    if design.horizon == math.inf and not design.has_features:
-        yield base.with_state_rewards if design.is_per_pair else partial(_with_all_stays, trimmed)
     if base is not trimmed and not design.has_features:
         yield partial(fix_rewards, trimmed, FEW)
     yield lambda: fix_rewards(base, FEW if any_found() else math.inf)
+    if design.horizon == math.inf and not design.has_features:
+        yield base.with_state_rewards if design.is_per_pair else partial(_with_all_stays, trimmed)
 
 
 def _rewirings(whole: Wiring, trimmed: Wiring | None) -> Iterator[Candidate]:

@@ -78,13 +78,12 @@ class Design:
         )
 
     def with_starts(self, states: Array) -> "Design":
+        """`states` are distinct, and none of them is initial yet."""
         parts, added = self.domain.parts, Picked(self.domain.states, np.sort(states))
-        initial = np.union1d(parts.dynamics.initial, states).astype(np.int32)
+        initial = np.sort(np.append(parts.dynamics.initial, states)).astype(np.int32)
         words = f"also start from {added.phrase('state')}"
-        if len(states) > NAMED and len(initial) >= np.count_nonzero(~parts.dynamics.terminal):
-            is_everywhere = parts.dynamics.terminal.copy()
-            is_everywhere[initial] = True
-            words = "start from every state" if is_everywhere.all() else words
+        if len(states) > NAMED and np.delete(parts.dynamics.terminal, initial).all():
+            words = "start from every state"
         return self.after(
             Change("start", words, len(states), {"state": added}),
             domain=Domain(parts._replace(dynamics=replace(parts.dynamics, initial=initial))),
@@ -97,15 +96,15 @@ class Design:
         known[pairs] = 0
         states = Picked(parts.states, parts.dynamics.pair_state[pairs])
         actions = Picked(parts.actions, parts.action_codes()[pairs])
-        named = [f"{a} in state {x}" for x, a in zip(states.names(), actions.names(), strict=True)]
+        named = list(map("action {} in state {}".format, actions.names(), states.names()))
         if not self.has_features and not self.is_per_pair:
             what = f"in {states.phrase('state')}"
         elif not np.ptp(actions.indices):
             what = f"of action {actions.names()[0]} in {states.phrase('state')}"
         elif len(pairs) > NAMED:
-            what = f"of {len(pairs):,} pairs, such as action {named[0]}"
+            what = f"of {len(pairs):,} pairs, such as {named[0]}"
         else:
-            what = f"of action {listed(named)}"
+            what = f"of {listed(named)}"
         fields = {"state": states, "action": actions}
         return self.after(
             Change("known", f"fix the reward {what}", len(pairs), fields), known=known

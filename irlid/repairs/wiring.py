@@ -11,7 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from irlid._kernels.reach import distances
 from irlid.arrays import Array, Positions
+from irlid.budget import interruptibly
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
 from irlid.repairs.change import NAMED, Change, Picked, listed
@@ -78,25 +80,16 @@ class Wiring:
         return self if self._fills else self.adding("stay", self._starved, self._starved)
 
     def feed_sources(self) -> "Wiring":
-        """Links into the starved sources, from one that is sound or is made so.
-
-        They form a binary tree, so that few actions are named and the horizon stays short.
-        """
+        """Links from one start into the other starved sources, then a stay if it needs one."""
         if self._fills:
             return self
-        components, initial = self.findings.components, self._starts_first()
-        sources = np.setdiff1d(np.flatnonzero(~components.entered), self.findings.starved_sources)
-        roots, starved, wiring = (
-            initial[np.isin(components.of[initial], sources)],
-            self._starved,
-            self,
-        )
-        if not len(roots):
-            roots, starved = starved[:1], starved[1:]
-            wiring = self.starting(np.setdiff1d(roots, self.dynamics.initial))
-            wiring = wiring.adding("stay", roots, roots)
-        tree = np.append(roots[:1], starved)
-        return wiring.adding("link", tree[np.arange(len(starved)) // 2], starved)
+        components, states = self.findings.components, self._starts_first()
+        is_sound = ~components.entered
+        is_sound[self.findings.starved_sources] = False
+        root = states[[is_sound[components.of[states]].argmax()]]
+        starved = self._starved[components.of[self._starved] != components.of[root]]
+        wiring = self.starting(np.setdiff1d(root, self.dynamics.initial))
+        return wiring.adding("link", *self._doors(root, starved)).stay_in_sources()
 
     def fold(self) -> "Wiring":
         """Once the layers fill: links from the other parts to the first, then a stay if needed."""
@@ -104,7 +97,7 @@ class Wiring:
             return self
         from scipy.sparse.csgraph import connected_components
 
-        _, part = connected_components(self.design.domain.graph(), connection="weak")
+        _, part = connected_components(self.design.domain.graph().astype(np.float64), False)
         # Episodes that end are comparable wherever they do.
         part[np.isin(part, part[self.dynamics.terminal])] = -1
         states = self._starts_first()
@@ -162,6 +155,26 @@ class Wiring:
         restless[dynamics.pair_state[stays]] = False
         return self.adding("stay", *[np.flatnonzero(restless)] * 2)
 
+    def _doors(self, root: Array, starved: Array) -> tuple[Array, Array]:
+        """The ends of links by which the root reaches the components of `starved`.
+
+        On a map they are as short as can be. Otherwise they form a binary tree, so that few
+        actions are named and the horizon stays short.
+        """
+        points, acts = self.base.domain.coordinates, ~self.dynamics.terminal
+        if not len(starved) or points is None or not np.isfinite(points[acts]).all():
+            return np.append(root, starved)[np.arange(len(starved)) // 2], starved
+        from scipy.spatial import KDTree
+
+        of = self.findings.components.of
+        fed = np.flatnonzero((distances(*self.dynamics.graph, root.astype(np.int32)) >= 0) & acts)
+        members = np.flatnonzero(np.isin(of, of[starved]))
+        tree = KDTree(points[fed], balanced_tree=False)
+        length, nearest = interruptibly(lambda: tree.query(points[members]))
+        order = np.argsort(length, kind="stable")
+        chosen = _first_of_each(order, of[members[order]])
+        return fed[nearest][chosen], members[chosen]
+
     @property
     def _fills(self) -> bool:
         return self.findings.fills or self.findings.trivial
@@ -177,7 +190,7 @@ class Wiring:
         """The states with actions, with repeats: the user's starts, the new ones, then all."""
         dynamics = self.base.domain.dynamics
         states = np.concatenate([dynamics.initial, self.starts, np.arange(dynamics.n_states)])
-        return states[~self.dynamics.terminal[states]]
+        return np.asarray(states[~self.dynamics.terminal[states]])
 
 
 def _first_of_each(states: Array, groups: Array) -> Array:
