@@ -75,7 +75,7 @@ def test_infinite_horizon(benchmark, family):
     dynamics = domain.dynamics
     owner = csr_array((np.ones(len(reward)), dynamics.pair_state, np.arange(len(reward) + 1)))
     rest = reward - logs
-    left = lsqr(owner - 0.9999 * dynamics.matrix(), rest - rest.mean(), atol=1e-12, btol=1e-12)[3]
+    left = lsqr(owner - 0.9999 * dynamics.matrix(), rest - rest.mean(), atol=1e-14, btol=1e-14)[3]
     assert left < 1e-6
 
 
