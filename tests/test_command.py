@@ -267,15 +267,25 @@ def test_a_question_without_an_answer_is_a_line_too(cao, monkeypatch, error, sta
     assert audit(cao, "--initial A --horizon 4").status == status
 
 
-def test_a_verdict_stands_when_its_least_horizon_is_undecided(cao, monkeypatch):
+def test_a_verdict_stands_when_its_least_horizon_is_unknown(cao, monkeypatch):
     def run_out(*_, **__):
         raise irlid.TimeLimitError
 
     monkeypatch.setattr(answers, "min_horizon", run_out)
     run = audit(cao, "--initial A --time-limit 7")
     assert run.status == 0
-    assert "yes, least horizon undecided" in run.words
+    assert "yes, least horizon unknown" in run.words
     assert "--time-limit of 7 s ran out" in run.words
+
+
+def test_on_a_large_domain_some_leaves_out_the_search(cao, monkeypatch):
+    monkeypatch.setattr(answers, "LARGE", 3)
+    questions = ["--horizon some", "--horizon least", ""]
+    lines = [audit(cao, "--initial A --json", question).lines[0] for question in questions]
+    assert [(line["status"], line["min_horizon"]) for line in lines] == [
+        ("yes", least) for least in (None, 5, 5)
+    ]
+    assert "--horizon least" in lines[0]["min_horizon_error"]
 
 
 def test_the_time_limit_leaves_no_guess(cao):

@@ -16,6 +16,8 @@ from irlid.errors import InputError, TimeLimitError, UndecidedError
 from irlid.labels import quote
 from irlid.model.domain import Domain
 
+# Transitions. Past this, "some" stays the quick question that it is, and "least" does the search.
+LARGE = 10**6
 NEEDS_DISCOUNT = "an infinite horizon needs a discount"
 
 
@@ -134,7 +136,10 @@ class Inquiry:
     def _least_horizon(self, report: Report) -> Line:
         if not report.identifiable:
             return {"min_horizon": None}
-        expert = report.experts[0]
+        expert, horizons = report.experts[0], self.options.horizon
+        if horizons and "least" not in horizons and len(expert.domain.dynamics.target) > LARGE:
+            cause = "the domain is large, so it takes --horizon least"
+            return {"min_horizon": None, "min_horizon_error": cause}
         try:
             with self.clock.step("searching for the least horizon"):
                 return {"min_horizon": min_horizon(expert.domain, expert.discount, **self.reward)}

@@ -47,7 +47,7 @@ def parse(arguments: Sequence[str] | None) -> Namespace:
     audit.add_argument(
         "sources", nargs="+", metavar="SOURCE", help="a model file, a folder of them, or gym:ID"
     )
-    _add_question(audit, "N, inf, some, or own (the source's limit); default: some, own and inf")
+    _add_question(audit, "N, inf, some, least, or own (the source's); default: least,own,inf")
     _add_further_questions(audit)
     _add_experts(audit)
     _add_output(audit)
@@ -198,14 +198,16 @@ def _list(read: Callable[[str], Any], metavar: str) -> dict[str, Any]:
 
 def _horizon(text: str) -> int | float | str:
     word = text.lower()
-    if word in ("some", "own"):
+    if word in ("some", "least", "own"):
         return word
     try:
         return read_horizon(math.inf if word in ("inf", "infinite", "infinity") else int(word))
     except InputError as error:
         raise ArgumentTypeError(str(error)) from None
     except ValueError:
-        raise ArgumentTypeError(f"{quote(text)} is not a whole number, inf, some or own") from None
+        raise ArgumentTypeError(
+            f"{quote(text)} is not a whole number, inf, some, least or own"
+        ) from None
 
 
 def _discount(text: str) -> float | Fraction:

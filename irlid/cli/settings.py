@@ -112,7 +112,7 @@ def seatings(domains: Sequence[Domain], options: Namespace) -> list[list[Seat]]:
     discounts, horizons = options.discount or [1.0], options.horizon
     if not horizons:
         needs_definite = options.joint or options.weak or options.transfers_to
-        horizons = [] if needs_definite else ["some"]
+        horizons = [] if needs_definite else ["least"]
         horizons += ["own", math.inf] if all(d.horizon for d in domains) else [math.inf]
     if not options.joint:
         return [[seat(domains[0], h, g)] for h in horizons for g in discounts]
@@ -124,7 +124,7 @@ def seatings(domains: Sequence[Domain], options: Namespace) -> list[list[Seat]]:
 
 def seat(domain: Domain, horizon: Horizon, discount: float | Fraction) -> Seat:
     if horizon != "own":
-        return Seat(domain, horizon, discount)
+        return Seat(domain, "some" if horizon == "least" else horizon, discount)
     if domain.horizon is None:
         raise InputError("it has no time limit of its own; pass --horizon N")
     return Seat(domain, domain.horizon, discount)

@@ -137,7 +137,7 @@ def _audit_row(line: Line) -> list[str]:
 
 def _least(line: Line) -> str:
     least = line["min_horizon"]
-    return f"least horizon {'undecided' if least is None else format(least, ',')}"
+    return f"least horizon {'unknown' if least is None else format(least, ',')}"
 
 
 def _ambiguity(line: Line) -> str:
@@ -158,7 +158,7 @@ def _reasons(line: Line) -> list[str]:
         return [f"{line['error'][:1].upper()}{line['error'][1:]}."]
     reasons = [line["reason"]] if "reason" in line else []
     if "min_horizon_error" in line:
-        reasons.append(f"The least horizon is undecided: {line['min_horizon_error']}.")
+        reasons.append(f"The least horizon is unknown: {line['min_horizon_error']}.")
     if (features := line.get("features")) and features["identified"] and not line["identifiable"]:
         names = [quote(name) for name in features["names"]]
         fixed = [n for n, is_fixed in zip(names, features["identified"], strict=True) if is_fixed]
