@@ -116,7 +116,7 @@ def test_reward_classes(roads):
 
     assert ambiguity("") == [2]
     assert ambiguity("--reward state") == [1]
-    assert ambiguity("--reward length") == ambiguity("--known toll") == [0]
+    assert ambiguity("--reward LENGTH") == ambiguity("--known toll") == [0]
     assert (
         ambiguity("--reward length,rise") == ambiguity("--features length --features rise") == [1]
     )
@@ -124,6 +124,11 @@ def test_reward_classes(roads):
     words = audit(roads, "--initial a --horizon inf --features length,rise").words
     assert "Identified coefficients: 'length'." in words
     assert "Free combination: +1 'rise'." in words
+
+
+def test_a_yes_still_tells_of_coefficients_that_are_free(roads):
+    run = audit(roads, "--initial a --horizon inf --features length,length")
+    assert (run.status, "Identified coefficients: none." in run.words) == (0, True)
 
 
 def test_contrasts_set_the_status(roads):
@@ -222,7 +227,7 @@ def test_readers_options(tmp_path):
         ("--initial A --discount 1/0", "not in (0, 1]"),
         ("--initial A --time-limit 0", "positive number of seconds"),
         ("--initial A --jobs 0", "positive whole number"),
-        ("--initial A --reward stat", "no numeric column 'stat'"),
+        ("--initial A --reward stat", "no column 'stat'"),
         ("--initial A --known toll", "no column 'toll'"),
         ("--initial A --known-action z", "no state has the action 'z'"),
         ("--initial A --horizon 3 --contrast A b B z", "no state 'B' with action 'z'"),

@@ -18,6 +18,7 @@ from irlid.labels import quote
 from irlid.model.align import align
 from irlid.model.domain import Domain
 from irlid.model.selection import ALL, Text, find_label
+from irlid.readers.further import find_column
 from irlid.suite.sources import open_source
 
 Horizon: TypeAlias = int | float | str
@@ -143,9 +144,10 @@ def reward_class(domains: Sequence[Domain], options: Namespace) -> dict[str, Any
     reward: Any = reward_of(options)
     known = options.known
     if not isinstance(reward, str):
-        reward = (
-            np.column_stack([_column(domains, n) for n in reward]) if _differ(domains) else reward
-        )
+        parts = domains[0].parts
+        reward = [find_column(parts.columns, parts.unread, name) for name in reward]
+        if _differ(domains):
+            reward = np.column_stack([_column(domains, name) for name in reward])
     if known is not None:
         known = _column(domains, known)
     if options.known_action:

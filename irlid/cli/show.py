@@ -11,6 +11,7 @@ from irlid.cli.text import columns, complain, count, printable
 from irlid.labels import quote
 
 COLOURS = {"yes": "green", "no": "red", "needs-discount": "dim"}
+SHORT_NAME = 28  # a narrow terminal wraps the answers rather than names this short
 ERRORS = ("bad-input", "internal-error")
 
 
@@ -59,13 +60,15 @@ def show_table(outcomes: Sequence[Outcome], options: Namespace) -> None:
         for outcome in outcomes
     ]
     headings = list(dict.fromkeys(h for row in sorted(rows, key=len, reverse=True) for h in row))
+    is_short = all(len(outcome.source) <= SHORT_NAME for outcome in outcomes)
     table = Table(
-        Column("Source", overflow="fold"),
+        Column("Source", overflow="fold", no_wrap=is_short),
         *(Column(name, justify="right", no_wrap=True) for name in ("States", "Pairs")),
         *(Column(Text(printable(heading)), overflow="fold") for heading in headings or [""]),
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
+        padding=(0, 1, 0, 0),
     )
     for outcome, row in zip(outcomes, rows, strict=True):
         first = outcome.lines[0]
@@ -159,7 +162,7 @@ def _reasons(line: Line) -> list[str]:
     reasons = [line["reason"]] if "reason" in line else []
     if "min_horizon_error" in line:
         reasons.append(f"The least horizon is unknown: {line['min_horizon_error']}.")
-    if (features := line.get("features")) and features["identified"] and not line["identifiable"]:
+    if (features := line.get("features")) and not all(features["identified"] or []):
         names = [quote(name) for name in features["names"]]
         fixed = [n for n, is_fixed in zip(names, features["identified"], strict=True) if is_fixed]
         reasons.append(f"Identified coefficients: {', '.join(fixed) or 'none'}.")
