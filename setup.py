@@ -24,6 +24,8 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "autotestdict": False,
+    "auto_pickle": False,  # its methods would be missing from the stubs
+    "show_performance_hints": not CHECKED,
 }
 
 
