@@ -236,3 +236,16 @@ def test_on_a_map_a_link_is_a_door_in_the_thinnest_wall(tmp_path):
 def test_when_only_a_goal_is_initial():
     fixes = irlid.repair(Domain.from_successors([[1, 2], [0, 2], [-1, -1]], initial=2), 4)
     assert fixes and all(map(oracle_agrees, fixes)) and "start" in kinds(fixes)[0]
+
+
+def test_two_fates_that_no_choice_sways_need_a_link():
+    rows = [(0, 0, 0, 0.5), (0, 0, 1, 0.25), (0, 0, 2, 0.25), (1, 0, 1, 1), (2, 0, 2, 1)]
+    fix = irlid.repair(Domain.from_edges(*map(list, zip(*rows, strict=True)), initial=0), 9)[0]
+    assert "link" in kinds([fix])[0] and oracle_agrees(fix)
+
+
+def test_a_second_start_spares_a_longer_horizon():
+    hall = Domain.explore(lambda x: {"w": max(x - 1, 0), "e": min(x + 1, 9)}, initial=0)
+    fixes = irlid.repair(hall, 6)
+    assert only(fixes, "horizon").horizon == 10
+    assert only(fixes, "start").domain.initial == [0, 9]

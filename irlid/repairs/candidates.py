@@ -9,7 +9,7 @@ import numpy as np
 
 from irlid.errors import InputError
 from irlid.repairs.design import Design
-from irlid.repairs.restrict import FEW, drop_features, fix_rewards
+from irlid.repairs.restrict import FEW, SMALL, drop_features, fix_rewards
 from irlid.repairs.wiring import Wiring
 from irlid.structure.verdict import examine
 
@@ -34,9 +34,7 @@ def candidates(design: Design, any_found: Callable[[], bool]) -> Iterator[Candid
     # Nobody has said what the features of a new action would be.
     if not design.has_features:
         yield from _rewirings(Wiring(design), Wiring(trimmed) if can_trim else None)
-    if design.horizon != "some" or design.has_features:
-        yield partial(_with_few_starts, base)
-        yield partial(_with_all_starts, base)
+    yield partial(_with_more_starts, base)
     if base is not trimmed and not design.has_features:
         yield partial(fix_rewards, trimmed, FEW)
     yield lambda: fix_rewards(base, FEW if any_found() else math.inf)
@@ -71,56 +69,57 @@ def _with_horizon(design: Design) -> Design | None:
     """The design if it identifies the reward; else the same at the least horizon that does."""
     if design.horizon == "some":
         return design
-    if design.is_unrestricted and design.horizon != math.inf and not _may_identify(design):
-        return design.at_least_horizon()
     # A return from the only goal makes an undiscounted infinite horizon meaningless.
     with suppress(InputError):
-        if design.report:
+        if _may_identify(design) and design.report:
             return design
+    dynamics = design.domain.dynamics
+    # Unless the layers fill, the search may take hundreds of audits, and a rewiring serves better.
+    if dynamics.n_pairs > SMALL and not design.has_features and not examine(dynamics).fills:
+        return None
     return design.at_least_horizon()
 
 
 def _may_identify(design: Design) -> bool:
     """An unrestricted reward needs a finite horizon whose layer is full, trivial domains aside."""
     dynamics = design.domain.dynamics
-    if examine(dynamics).trivial:
+    if not design.is_unrestricted or design.horizon == "some" or examine(dynamics).trivial:
         return True
-    if isinstance(design.horizon, str) or design.horizon == math.inf:
+    if design.horizon == math.inf:
         return False
     return bool((design.domain.layers()[int(design.horizon)] | dynamics.terminal).all())
 
 
-def _with_few_starts(design: Design) -> Design | None:
-    """Add the state that takes longest to reach, a few times over."""
-    starts, latest = [], design
-    for _ in range(MOST_STARTS):
-        dynamics = latest.domain.dynamics
-        wait = np.where(dynamics.distance < 0, dynamics.n_states, dynamics.distance)
-        wait[dynamics.terminal] = 0
-        if not wait.any():
-            break
-        starts.append(wait.argmax())
-        latest = design.with_starts(np.array(starts))
-        if _identifies(latest):
-            return latest
-    return None
-
-
-def _with_all_starts(design: Design) -> Design | None:
+def _with_more_starts(design: Design) -> Design | None:
+    """Add the state that takes longest to reach, a few times over; failing that, every state."""
     dynamics = design.domain.dynamics
     others = np.flatnonzero((dynamics.distance != 0) & ~dynamics.terminal)
-    if len(others) <= MOST_STARTS:
+    if not len(others) or _sees_everything(design):
         return None
-    return everywhere if _identifies(everywhere := design.with_starts(others)) else None
+    everywhere = design.with_starts(others)
+    try:
+        # More starts never show less.
+        if not _may_identify(everywhere) or not everywhere.report:
+            return None
+    except InputError:
+        return None  # a new start has no way to a goal, and nothing discounts
+    starts = []
+    for _ in range(min(MOST_STARTS, len(others) - 1)):
+        wait = np.where(dynamics.distance < 0, dynamics.n_states, dynamics.distance)
+        starts.append(others[wait[others].argmax()])
+        if _may_identify(latest := design.with_starts(np.array(starts))) and latest.report:
+            return latest
+        dynamics = latest.domain.dynamics
+    return everywhere
 
 
-def _identifies(design: Design) -> bool:
-    if design.is_unrestricted and not _may_identify(design):
-        return False
-    # A new start may have no way to a goal, which an undiscounted infinite horizon needs.
-    with suppress(InputError):
-        return bool(design.report)
-    return False
+def _sees_everything(design: Design) -> bool:
+    """Whether it is plain that further starts would show nothing new."""
+    dynamics = design.domain.dynamics
+    if design.horizon == math.inf:
+        return bool(((dynamics.distance >= 0) | dynamics.terminal).all())
+    # Without features, the starts that fill the layers are among the rewirings.
+    return design.horizon == "some" and (not design.has_features or examine(dynamics).fills)
 
 
 def _with_all_stays(design: Design) -> Design:

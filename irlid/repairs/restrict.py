@@ -15,7 +15,7 @@ FEW = 32  # known pairs that still make a small change, anchors aside
 MOST_ENTRIES = 1 << 24  # of a basis from which pairs are picked
 MOST_ROUNDS = 4  # one, one more for the constant, and spares for an ill-conditioned basis
 MOST_SPARED = 16  # features that are tried again, at an audit each
-SMALL = 2000  # pairs; up to here several horizons are compared, and anchors are not assumed
+SMALL = 2000  # pairs; up to here audits are cheap enough to search with
 
 
 def fix_rewards(design: Design, most: float) -> Design | None:

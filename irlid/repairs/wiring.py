@@ -22,6 +22,7 @@ from irlid.repairs.extend import add_actions
 from irlid.structure.verdict import Findings, examine
 
 MOST_RETURNS = 16  # past that, stay actions are the simpler repair
+HOPELESS = 1000  # an ambiguity that a few actions are not expected to remove
 MOST_TIES = 8  # actions that are chosen one by one, at an audit each
 
 
@@ -124,17 +125,32 @@ class Wiring:
                         break
 
     def tie(self) -> "Wiring":
-        """Once the graph is satisfied: actions that reveal what the probabilities still hide.
+        """Once the graph is satisfied: actions that reveal what the probabilities still hide."""
+        if self.dynamics.is_deterministic:
+            return self
+        if (tied := self._tie_one_by_one()) is not None:
+            return tied
+        everywhere = self.stay_everywhere()
+        return everywhere._tie_one_by_one() or everywhere
 
-        That is a bonus u on states whose expectation no choice moves. A stay moves it wherever
-        u differs from its expectation; if it does nowhere, a link from a high u to a low one does.
+    def _tie_one_by_one(self) -> "Wiring | None":
+        """None if a few actions will not do, at the rate at which they lower the ambiguity.
+
+        What is hidden is a bonus u on states, whose expectation no choice moves. A stay moves it
+        where u differs from its expectation; if it nowhere does, a link from high to low u does.
         """
-        wiring = self
-        for _ in range(0 if self.dynamics.is_deterministic else MOST_TIES):
-            witness = replace(wiring.design, horizon="some").report.witness
-            if witness is None:
+        wiring, before = self, HOPELESS
+        for left in range(MOST_TIES, -1, -1):
+            design = wiring.design
+            report = (
+                design if design.horizon == "some" else replace(design, horizon="some")
+            ).report
+            if report:
                 return wiring
-            dynamics = wiring.dynamics
+            now = report.ambiguity_at_least
+            if not left or now > left * max(before - now, 1) or (witness := report.witness) is None:
+                break
+            dynamics, before = wiring.dynamics, now
             bonus = np.zeros(dynamics.n_states)
             bonus[dynamics.pair_state] = witness
             drift = abs(witness - dynamics.matrix() @ bonus)
@@ -143,9 +159,7 @@ class Wiring:
             else:
                 ends = dynamics.pair_state[[witness.argmax(), witness.argmin()]]
                 wiring = wiring.adding("link", ends[:1], ends[1:])
-        if wiring is self or replace(wiring.design, horizon="some").report:
-            return wiring
-        return self.stay_everywhere()
+        return None
 
     def stay_everywhere(self) -> "Wiring":
         dynamics = self.dynamics
@@ -204,7 +218,8 @@ def _describe(domain: Domain, kind: str, pairs: Positions) -> Change:
     target = Picked(parts.states, dynamics.target[dynamics.edge_start[pairs]])
     ways = [f"from state {x} to {y}" for x, y in zip(source.names(), target.names(), strict=True)]
     if kind == "stay":
-        words = f"add an action that stays in place in {source.phrase('state')}"
+        each = "each of " * (len(pairs) > 1)
+        words = f"add an action that stays in place in {each}{source.phrase('state')}"
     elif len(pairs) > NAMED:
         words = f"add {len(pairs):,} {kind}s, such as one {ways[0]}"
     else:
