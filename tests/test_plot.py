@@ -104,6 +104,14 @@ def test_a_small_witness_on_a_large_grid_gets_a_close_up():
     assert "no choice is seen here" in legend_of(figure)
 
 
+def test_a_pattern_too_fine_to_see_gets_a_close_up(tmp_path):
+    path = tmp_path / "open.map"
+    path.write_text("type octile\nheight 90\nwidth 90\nmap\n" + ("." * 90 + "\n") * 90)
+    figure = plot.classes(irlid.load(path, initial="0,0", blocked="unavailable"))
+    assert figure.axes[0].get_title() == "2 fold classes"
+    assert np.ptp(figure.axes[0].child_axes[0].get_xlim()) == 5
+
+
 def test_classes_on_a_graph():
     # A cycle of three leads into a cycle of two.
     domain = Domain.from_successors([[1, -1], [2, -1], [0, 3], [4, -1], [3, -1]], initial=0)

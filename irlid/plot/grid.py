@@ -64,10 +64,15 @@ class Grid(Canvas):
             self._draw_jumps(axes)
 
     def highlight(self, axes: Axes, states: Array, paint: Callable[[Canvas, Axes], None]) -> None:
-        """A close-up in the far corner, if the states lie together and the cells are small."""
+        """A close-up in the far corner: of states that lie together, or of a fine pattern."""
         low, high = self.points[states].min(axis=0), self.points[states].max(axis=0)
-        if min(self.shape) < 4 * CLOSE_UP or (high - low).max() > CLOSE_UP - 2:
+        is_spread = (high - low).max() > CLOSE_UP - 2
+        has_close_up = min(self.shape) >= 4 * CLOSE_UP
+        has_close_up &= not is_spread or self.across > DETAIL_UP_TO
+        if is_spread or not has_close_up:
             super().highlight(axes, states, paint)
+            low = high = self.points[states[len(states) // 3]]
+        if not has_close_up:
             return
         size = np.array(self.shape[::-1])
         left, top = np.clip((low + high - CLOSE_UP + 1) // 2, 0, size - CLOSE_UP).astype(int)

@@ -76,6 +76,9 @@ def draw_classes(axes: Axes, canvas: Canvas, class_of: States, title: str, none:
     palette = to_rgba_array(style.DISTINCT)
     colours = np.where(class_of[:, None] < 0, to_rgba("white"), palette[class_of % len(palette)])
     canvas.paint_states(axes, colours)
+    if count > 1:
+        everywhere = np.arange(len(class_of))
+        canvas.highlight(axes, everywhere, lambda near, inset: near.paint_states(inset, colours))
     keys = [(colour, f"class {i}") for i, colour in enumerate(style.DISTINCT[:count])]
     if count > len(palette):
         keys, title = [], f"{title} (colours repeat)"

@@ -79,7 +79,8 @@ class Network(Canvas):
     ) -> None:
         """Each keeps to its right, so that both directions of a road show. A stay is a ring."""
         place, unit, radius = self.points @ [1, 1j], self._point, self._dot / 2
-        width = weight * float(np.clip(self._dot / 4, 0.3, 1.5))
+        width = weight * float(np.clip(self._dot / 4, 0.8 if arrows else 0.3, 1.5))
+        layer = 2 if weight == ROAD else 4
         tail, head = place[source], place[target]
         moves = tail != head
         if arrows and not moves.all():
@@ -94,7 +95,7 @@ class Network(Canvas):
         tail, head = _xy(tail + trim + aside), _xy(head - trim + aside)
         if not arrows:
             for colour, chosen in by_colour(colours):
-                draw_lines(axes, tail[chosen], head[chosen], color=colour, lw=width, zorder=2)
+                draw_lines(axes, tail[chosen], head[chosen], color=colour, lw=width, zorder=layer)
         elif len(tail):
             axes.quiver(
                 *tail.T,
@@ -108,7 +109,7 @@ class Network(Canvas):
                 headwidth=3 + 1 / weight,
                 headlength=3.5 + 1 / weight,
                 headaxislength=3 + 1 / weight,
-                zorder=2,
+                zorder=layer,
             )
 
 
