@@ -106,7 +106,7 @@ def test_a_yes_that_needs_a_faint_edge_is_withheld():
         lambda: irlid.audit(noisy, "some"),
         lambda: irlid.min_horizon(noisy),
     ):
-        with pytest.raises(irlid.UndecidedError, match="5.6e-17 from state 0 under action 0"):
+        with pytest.raises(irlid.UndecidedError, match=r"5\.6e-17 from state 0 under action 0"):
             question()
     assert not irlid.audit(noisy, 2)
 

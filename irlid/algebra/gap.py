@@ -80,7 +80,7 @@ def compress(rows: Array) -> Floats:
     if height > 2 * step:
         parts = [np.linalg.qr(rows[top : top + step], mode="r") for top in range(0, height, step)]
         return compress(np.concatenate(parts))
-    return np.linalg.qr(rows, mode="r")
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def _decompose(matrix: Floats) -> tuple[Floats, Floats]:

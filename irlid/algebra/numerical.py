@@ -37,7 +37,7 @@ class FloatNullSpace(NamedTuple):
 
     def solve(self, coordinates: Floats) -> Floats:
         for factor in reversed(self.factors):
-            coordinates = factor @ coordinates
+            coordinates = np.asarray(factor @ coordinates)
         return coordinates
 
 

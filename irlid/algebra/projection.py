@@ -7,7 +7,8 @@ singular values from below. An iteration that stalls proves nothing, and raises.
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -25,7 +26,7 @@ from irlid.planning.elimination import (
 )
 
 Matrix: TypeAlias = "csr_array[np.float64]"
-# Gives the null part of a vector to a tolerance, and a bound under the singular values of what it removed.
+# Gives a vector's null part, to a tolerance, and a bound under the singular values it removed.
 Projector: TypeAlias = Callable[[Floats, float], tuple[Floats, float]]
 
 SPARE = 2  # vectors beyond the nullity, which make an unlucky draw harmless
@@ -54,7 +55,8 @@ def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:
     noise = gap.precision * size
     zero, nonzero = gap.thresholds(noise, size)
     project = _fastest_projector(matrix, max(1e-7 * size, 4 * nonzero))
-    rng, bounds = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    bounds: list[float] = []
 
     def projected(vectors: Floats, tolerance: float) -> Floats:
         results = [project(vector, tolerance) for vector in vectors.T]
@@ -78,7 +80,7 @@ def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:
     gap.error = max(gap.error, noise / min(bounds))
     # A second pass removes what the rounding of the first left.
     basis = np.linalg.qr(projected(basis, zero / 8))[0]
-    return np.asarray(basis @ gap.null_space(compress(matrix @ basis), noise, size))
+    return np.asarray(basis @ gap.null_space(compress(_times(matrix, basis)), noise, size))
 
 
 def _fastest_projector(matrix: Matrix, resolution: float) -> Projector:
@@ -111,22 +113,17 @@ def _by_lsqr(matrix: Matrix, steps: int) -> Projector:
     width = matrix.shape[1]
     norms = np.sqrt(np.bincount(matrix.indices, matrix.data**2, width))
     scale = 1 / np.maximum(norms, SMALLEST_NORM)
-    index = np.int32 if matrix.nnz < 1 << 31 else np.int64
-    rows = (
-        matrix.data * scale[matrix.indices],
-        matrix.indices.astype(index),
-        matrix.indptr.astype(index),
-    )
-    scaled = csr_array(rows, matrix.shape)
+    scaled = matrix.copy()
+    scaled.data *= scale[matrix.indices]
 
     def forward(x: Floats) -> Floats:
         check(f"iterating on {width:,} unknowns")
-        return scaled @ x
+        return _times(scaled, x)
 
-    operator = LinearOperator(matrix.shape, forward, scaled.T.dot, dtype=np.float64)
+    operator = LinearOperator(matrix.shape, forward, partial(_times, scaled.T), dtype=np.float64)
 
     def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
-        image = matrix @ vector
+        image = _times(matrix, vector)
         if (norm := float(np.linalg.norm(image))) <= tolerance:
             return vector, math.inf
         result = lsqr(operator, image, atol=0, btol=tolerance / norm, conlim=0, iter_lim=steps + 1)
@@ -146,9 +143,9 @@ def _by_factors(matrix: Matrix, gram: Matrix, resolution: float) -> Projector:
     def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
         for solves in range(1, MOST_SOLVES):
             check()
-            vector = vector - solve(matrix.T @ (matrix @ vector))
+            vector = vector - solve(_times(matrix.T, _times(matrix, vector)))
             floor = 1e-15 * float(np.linalg.norm(vector))
-            if np.linalg.norm(matrix @ vector) <= max(tolerance, floor):
+            if np.linalg.norm(_times(matrix, vector)) <= max(tolerance, floor):
                 shrinkage = (resolution / max(tolerance, floor)) ** (1 / solves)
                 return vector, resolution * math.sqrt(max(shrinkage - 1, 0))
         raise StalledError(
@@ -157,3 +154,7 @@ def _by_factors(matrix: Matrix, gram: Matrix, resolution: float) -> Projector:
         )
 
     return project
+
+
+def _times(matrix: Any, vectors: Floats) -> Floats:
+    return np.asarray(matrix @ vectors)

@@ -110,7 +110,7 @@ def _visits(question: Question, choices: Positions, arithmetic: Arithmetic) -> A
     discounted = moves.apply(identity * arithmetic.dtype(arithmetic.discount(setting.discount)), p)
     unit = np.eye(n, dtype=arithmetic.dtype)
     steps = [np.block([[discounted[pairs]] * 2, [0 * unit, unit]]) for pairs in choices]
-    rows = np.tile(identity[dynamics.initial], 2)
+    rows: Array = np.tile(identity[dynamics.initial], 2)
     for _ in range(int(setting.horizon) - 1):
         budget.check()
         earlier, rows = rows, np.vstack([arithmetic.matmul(rows, step) for step in steps])

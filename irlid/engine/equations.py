@@ -22,6 +22,7 @@ from irlid.engine.arithmetic import Arithmetic
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.model.dynamics import Dynamics
+from irlid.model.layers import Chunks
 
 
 class System(NamedTuple):
@@ -65,8 +66,8 @@ class Equations:
         """A plain question's dimension, where union-find alone settles it."""
         (setting,) = self.question.settings
         steers, visits = self._steering_states(setting), setting.visits
-        if setting.chunks.period == 1 and (steers is None or steers.all()):
-            ties, is_complete = count_ties(*setting.dynamics.graph, setting.chunks, setting.span)
+        if steers is None or steers.all():
+            ties, is_complete = _ties(setting)
             bound = visits.unseen_pairs + visits.n_seen - ties
             if is_complete or bound <= floor:
                 return bound
@@ -77,7 +78,7 @@ class Equations:
         return bound if bound <= floor or is_whole else None
 
     def _steering_states(self, setting: Setting) -> Array | None:
-        """The states with as many independent actions as successors: they act as if deterministic."""
+        """States with as many independent actions as successors, which act as if deterministic."""
         dynamics = setting.dynamics
         if dynamics.chances is None:
             return None
@@ -175,6 +176,19 @@ class Equations:
         matrix = Sparse.selecting(np.arange(rows.height), rows.height, p).times(rows, p)
         pending = [setting] if unrolling.steps < setting.span else []
         return System(matrix, None, last_values, pending, powers, len(terms))
+
+
+def _ties(setting: Setting) -> tuple[int, bool]:
+    """Some of the equations between parameters that one forward pass finds; are they all?"""
+    graph, span = setting.dynamics.graph, setting.span
+    if setting.chunks.period == 1:
+        return count_ties(*graph, setting.chunks, span)
+    if span < 2:
+        return 0, True
+    # The states that can be occupied at both of the last decisions tie their successors.
+    twice = np.flatnonzero(setting.layers[span - 2] & (setting.visits.last == span - 1))
+    last_steps = Chunks(twice.astype(np.int32), np.array([0, len(twice)]), 0, 1, True)
+    return count_ties(*graph, last_steps, 2)[0], False
 
 
 def _evaluate(

@@ -36,7 +36,8 @@ def _doubt(experts: Sequence[Expert]) -> str | None:
         dynamics = domain.dynamics
         if dynamics.chances is not None and (faint := _faint(dynamics)) is not None:
             edge = int(faint.argmax())
-            state, action = domain.pair_label(dynamics.edge_start.searchsorted(edge, "right") - 1)
+            pair = int(dynamics.edge_start.searchsorted(edge, "right")) - 1
+            state, action = domain.pair_label(pair)
             return (
                 "the answer depends on probabilities below the input's rounding, such as "
                 f"{dynamics.chances.values[edge]:.2g} from state {quote(state)} under action "

@@ -36,11 +36,7 @@ class Report:
         margin: for a numerical answer, the ratio of the smallest value taken as non-zero to the
             noise; otherwise None.
         experts: the settings that were audited.
-        witness_horizon: for "some", the one horizon at which the witness is invisible, if it is
-            not invisible at all of them; otherwise None.
     """
-
-    witness_horizon: int | None = None
 
     def __init__(
         self,
@@ -99,6 +95,11 @@ class Report:
         if self.identifiable:
             return None
         return self._vectors.witness() if self._cause is None else self._cause.witness
+
+    @property
+    def witness_horizon(self) -> int | None:
+        """For "some": the horizon at which the witness is invisible, unless it is at every one."""
+        return None
 
     def basis(self) -> Floats:
         """A pairs x ambiguity matrix. With the constant, if that is free, it spans what is."""

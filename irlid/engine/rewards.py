@@ -12,7 +12,7 @@ from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.numbers import DOUBLE, Numbers, read_numbers
 from irlid.model.rationals import Rationals
-from irlid.readers.transitions import as_array
+from irlid.readers.transitions import as_array, entries, is_sparse
 
 SAMPLE = 256  # rows, enough to tell the precision or a full rank of most feature matrices
 
@@ -62,8 +62,8 @@ class Features:
     def rows(self, rows: Array) -> "Features":
         lengths = self.start[rows + 1] - self.start[rows]
         start = np.append(0, lengths.cumsum())
-        entries = np.repeat(self.start[rows] - start[:-1], lengths) + np.arange(start[-1])
-        return Features(start, self.column[entries], self.numbers.take(entries), self.width)
+        kept = np.repeat(self.start[rows] - start[:-1], lengths) + np.arange(start[-1])
+        return Features(start, self.column[kept], self.numbers.take(kept), self.width)
 
     def sample(self) -> "Features":
         count = max(SAMPLE, 4 * self.width)
@@ -112,13 +112,8 @@ def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats]) -> F
     if isinstance(reward, list | tuple) and reward and all(isinstance(n, str) for n in reward):
         names = tuple(reward)
         reward = np.column_stack([_column(name, columns) for name in names])
-    if hasattr(reward, "tocsr"):
-        matrix = reward.tocsr(copy=True)
-        _check_shape(matrix.shape, n_pairs)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        start, column = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
-        return Features(start, column, read_numbers(matrix.data, "the features"), matrix.shape[1])
+    if is_sparse(reward):
+        return _read_sparse(reward, n_pairs)
     array = as_array(reward, "the features")
     array = array[:, None] if array.ndim == 1 else array
     _check_shape(array.shape, n_pairs)
@@ -128,6 +123,16 @@ def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats]) -> F
         return f"feature {quote(names[column]) if names else column} of pair {pair}"
 
     return Features.dense(read_numbers(array, "the features", name), names)
+
+
+def _read_sparse(reward: Any, n_pairs: int) -> Features:
+    from scipy.sparse import coo_array
+
+    shape, indices, values = entries(reward, "the features")
+    _check_shape(shape, n_pairs)
+    matrix = coo_array((values, (indices[0], indices[1])), (n_pairs, shape[1])).tocsr()
+    start, column = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+    return Features(start, column, read_numbers(matrix.data, "the features"), shape[1])
 
 
 def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Floats | None:

@@ -128,7 +128,7 @@ class _ExactSweep(_Sweep):
         return True
 
     def _skip(self, snapshots: list[Array], stride: int) -> bool:
-        """If the last gain in value is the one before it, discounted, so are all down to the onset."""
+        """If the last gain in value is the one before it, discounted, so are all to the onset."""
         p, setting = self.arithmetic.prime, self.setting
         layer = setting.layers[self.time]
         oldest, older, now = (values[layer] for values in snapshots)
@@ -159,7 +159,7 @@ class _Evidence:
 
     def survivors(self, gap: Gap) -> Floats:
         noise = self.error * math.sqrt(max(self.weight, 1))
-        return gap.null_space(self.rows / self.size, noise) / self.size[:, None]
+        return np.asarray(gap.null_space(self.rows / self.size, noise) / self.size[:, None])
 
 
 def _sieve_floats(

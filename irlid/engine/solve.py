@@ -53,7 +53,7 @@ class Solution:
         return self.sieved(np.eye(total, width, dtype=self.arithmetic.dtype), -1)
 
     def sieved(self, coordinates: Array, enough: int) -> Draw:
-        """What survives of these solutions of the system. If `enough` < 0 the changes are wanted."""
+        """What survives of these solutions of the system; `enough` < 0 asks for the changes."""
         question, arithmetic = self.equations.question, self.arithmetic
         if coordinates.shape[1] * max(question.n_pairs, self.system.matrix.width) > MOST_ENTRIES:
             raise UndecidedError(

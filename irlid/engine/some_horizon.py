@@ -12,6 +12,7 @@ from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.engine.report import Report
 from irlid.engine.search import HorizonSearch
+from irlid.engine.vectors import Vectors
 from irlid.errors import UndecidedError
 
 
@@ -28,9 +29,8 @@ class SomeHorizonReport(Report):
         super().__init__(experts, search.question, answer, None, why_inexact)
         self._search = search
 
-    @cached_property
+    @property
     def witness_horizon(self) -> int | None:
-        """The horizon at which the witness is invisible; None if it is at every one."""
         if self.identifiable:
             return None
         if self._graph_refutes:
@@ -42,8 +42,6 @@ class SomeHorizonReport(Report):
         """On a yes, whether the least horizon fixes it; on a no, whether any horizon does."""
         if self.identifiable or self._search.findings.fills:
             return super().identifies(contrast)
-        from irlid.engine.vectors import Vectors
-
         if Vectors(self._search.limit).fixes(self._read_contrast(contrast)):
             raise UndecidedError("that may depend on the horizon; audit at a given one")
         return False

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Vectors:
                 changes = changes - changes[0]
             # A combination of dependent features is noise, which must not be scaled up.
             changes = changes / np.maximum(size, 1e-6 * size.max() * bool(self._question.features))
-            triangle, order = interruptibly(lambda c=changes: qr(c, mode="r", pivoting=True))
+            triangle, order = interruptibly(partial(qr, changes, mode="r", pivoting=True))
             if abs(triangle[count - 1, count - 1]) > WELL_CONDITIONED:
                 break
         chosen = changes[:, np.sort(order[:count])]
@@ -84,7 +84,8 @@ class Vectors:
         if not self._ambiguity.dimension.value:
             return np.ones(width, bool)
         if self._is_exact:
-            return ~np.any([d.unknowns[:width].any(axis=1) for _, d in self._random_draws], axis=0)
+            unknowns = np.hstack([draw.unknowns[:width] for _, draw in self._random_draws])
+            return np.count_nonzero(unknowns, axis=1) == 0
         unknowns = self._float_sample.unknowns
         return self._is_zero(abs(unknowns[:width] / abs(unknowns).max(axis=0)).max(axis=1))
 
@@ -148,7 +149,7 @@ class Vectors:
         return self._float_solution.draw(RANDOM_FLOAT_DRAWS, random=True)
 
     def _real_draws(self, count: int) -> Iterator[Draw]:
-        """Small fractions if there are such, then floats. `unknowns` holds only the coefficients."""
+        """Small fractions if there are such, then floats. `unknowns` are the coefficients."""
         features = self._question.features
         width = features.width if features else 0
         if not self._question.precision and self._is_exact:

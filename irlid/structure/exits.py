@@ -1,4 +1,4 @@
-"""The ways out of a domain: how far each state is from a set of goals, and which action leads there."""
+"""How far each state is from a set of goals, and which action leads there."""
 
 import numpy as np
 
