@@ -146,7 +146,8 @@ def test_peak_memory(benchmark, question):
     benchmark.group = "a whole process, under 2 GB"
     program = (
         "from math import inf; from irlid import *; from bench.domains import *; "
-        f"{question}.ambiguity; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        f"{question}.ambiguity; "
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     kilobytes = run(benchmark, lambda: subprocess.check_output([sys.executable, "-c", program]), 1)
     benchmark.extra_info["peak MB"] = int(kilobytes) // 1000

@@ -1,43 +1,74 @@
-"""Can inverse reinforcement learning identify the reward of a finite MDP?"""
+"""Can inverse reinforcement learning identify the reward of a finite MDP?
+
+Each name loads its module on first use, so a program pays only for the parts that it calls.
+"""
 
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
 
-from irlid.algebra.exact_rank import exact_rank
-from irlid.engine.audit import audit, audit_experts, min_horizon
-from irlid.engine.cao import action_rank, has_full_access, is_decomposable
-from irlid.engine.compare import is_weakly_identifiable, transfers
-from irlid.engine.expert import Expert
-from irlid.engine.path_rank import path_rank
-from irlid.engine.report import Report
-from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
-from irlid.model.domain import Domain
-from irlid.model.load import load
-from irlid.model.selection import ALL, Text
-from irlid.planning.policy import soft_policy
-from irlid.planning.recovery import Recovery, recover
-from irlid.repairs.propose import Repair, repair, second_expert
-from irlid.structure.bitmatrix import BitMatrix
-from irlid.structure.coverable import is_coverable, mdp_id_test
-from irlid.structure.covering import covering_time, mdp_cover_test
-from irlid.structure.paths import path_matrix
-from irlid.structure.period import period
-from irlid.suite.failure import Failure
-from irlid.suite.many import audit_many
-
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "algebra.exact_rank": ["exact_rank"],
+    "engine.audit": ["audit", "audit_experts", "min_horizon"],
+    "engine.cao": ["action_rank", "has_full_access", "is_decomposable"],
+    "engine.compare": ["is_weakly_identifiable", "transfers"],
+    "engine.expert": ["Expert"],
+    "engine.path_rank": ["path_rank"],
+    "engine.report": ["Report"],
+    "errors": ["InputError", "IrlidError", "TimeLimitError", "UndecidedError"],
+    "model.domain": ["Domain"],
+    "model.load": ["load"],
+    "model.selection": ["ALL", "Text"],
+    "planning.policy": ["soft_policy"],
+    "planning.recovery": ["Recovery", "recover"],
+    "repairs.propose": ["Repair", "repair", "second_expert"],
+    "structure.bitmatrix": ["BitMatrix"],
+    "structure.coverable": ["is_coverable", "mdp_id_test"],
+    "structure.covering": ["covering_time", "mdp_cover_test"],
+    "structure.paths": ["path_matrix"],
+    "structure.period": ["period"],
+    "suite.failure": ["Failure"],
+    "suite.many": ["audit_many"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
     from irlid import lqg
     from irlid import plot as plot  # not in __all__, as it needs an extra
+    from irlid.algebra.exact_rank import exact_rank
+    from irlid.engine.audit import audit, audit_experts, min_horizon
+    from irlid.engine.cao import action_rank, has_full_access, is_decomposable
+    from irlid.engine.compare import is_weakly_identifiable, transfers
+    from irlid.engine.expert import Expert
+    from irlid.engine.path_rank import path_rank
+    from irlid.engine.report import Report
+    from irlid.errors import InputError, IrlidError, TimeLimitError, UndecidedError
+    from irlid.model.domain import Domain
+    from irlid.model.load import load
+    from irlid.model.selection import ALL, Text
+    from irlid.planning.policy import soft_policy
+    from irlid.planning.recovery import Recovery, recover
+    from irlid.repairs.propose import Repair, repair, second_expert
+    from irlid.structure.bitmatrix import BitMatrix
+    from irlid.structure.coverable import is_coverable, mdp_id_test
+    from irlid.structure.covering import covering_time, mdp_cover_test
+    from irlid.structure.paths import path_matrix
+    from irlid.structure.period import period
+    from irlid.suite.failure import Failure
+    from irlid.suite.many import audit_many
 else:
 
-    def __getattr__(name: str) -> ModuleType:
-        # These modules load on first use, which keeps `import irlid` quick.
-        if name in {"lqg", "plot"}:
+    def __getattr__(name: str) -> object:
+        if name in {"budget", "lqg", "plot"}:
             return import_module(f"irlid.{name}")
-        raise AttributeError(f"module 'irlid' has no attribute {name!r}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'irlid' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"irlid.{_MODULE_OF[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "plot"]
 
 
 __all__ = [

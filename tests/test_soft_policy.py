@@ -10,9 +10,9 @@ from scipy.special import log_softmax, softmax
 
 import irlid
 from irlid import Domain, InputError, soft_policy
+from irlid.algebra.factorisation import separator
 from irlid.budget import time_limit
 from irlid.planning import newton, planner
-from irlid.planning.elimination import separator
 from tests.models import random_model, to_domain
 from tests.plain_planning import log_policy
 from tests.planning_domains import chain, grid, random_domain, random_reward

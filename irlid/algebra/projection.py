@@ -14,16 +14,16 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from irlid.algebra.gap import Gap, compress
-from irlid.arrays import Floats
-from irlid.budget import check, interruptibly
-from irlid.errors import UndecidedError
-from irlid.planning.elimination import (
+from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     factorise,
     products_per_factorisation,
     separator,
 )
+from irlid.algebra.gap import Gap, compress
+from irlid.arrays import Floats
+from irlid.budget import check
+from irlid.errors import UndecidedError
 
 Matrix: TypeAlias = "csr_array[np.float64]"
 # Gives a vector's null part, to a tolerance, and a bound under the singular values it removed.
@@ -138,7 +138,7 @@ def _by_factors(matrix: Matrix, gram: Matrix, resolution: float) -> Projector:
     """Each solve multiplies a direction with singular value s by 1 / (1 + (s / resolution)²)."""
     check(f"factorising {gram.shape[0]:,} unknowns")
     shifted = gram + resolution**2 * eye_array(gram.shape[0], format="csr")
-    solve = interruptibly(lambda: factorise(shifted))
+    solve = factorise(shifted)
 
     def project(vector: Floats, tolerance: float) -> tuple[Floats, float]:
         for solves in range(1, MOST_SOLVES):

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import gmres
 
-from irlid.arrays import Floats
-from irlid.budget import check, interruptibly
-from irlid.errors import UndecidedError
-from irlid.planning.elimination import (
+from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     factorise,
     products_per_factorisation,
     separator,
 )
+from irlid.arrays import Floats
+from irlid.budget import check
+from irlid.errors import UndecidedError
 
 Matrix: TypeAlias = "csr_array[np.float64]"
 
@@ -35,7 +35,7 @@ def accumulate(future: Matrix, rewards: Floats) -> Floats:
             f"the values of {future.shape[0]:,} states neither converge by iteration "
             "nor fit a factorisation"
         )
-    solve = interruptibly(lambda: factorise(system))
+    solve = factorise(system)
     values = solve(rewards)
     return values + solve(rewards - system @ values)
 

@@ -53,7 +53,7 @@ class Sparse(NamedTuple):
         from scipy.sparse import csr_array
 
         # Narrow indices make each product a fifth faster.
-        start = self.start.astype(np.int32 if len(self.column) < 1 << 31 else np.int64)
+        start: Array = self.start.astype(np.int32 if len(self.column) < 1 << 31 else np.int64)
         return csr_array((self.value.copy(), self.column.copy(), start), (self.height, self.width))
 
     def to_dense(self) -> Array:

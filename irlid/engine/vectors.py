@@ -85,7 +85,7 @@ class Vectors:
             return np.ones(width, bool)
         if self._is_exact:
             unknowns = np.hstack([draw.unknowns[:width] for _, draw in self._random_draws])
-            return np.count_nonzero(unknowns, axis=1) == 0
+            return np.asarray(~unknowns.any(axis=1))
         unknowns = self._float_sample.unknowns
         return self._is_zero(abs(unknowns[:width] / abs(unknowns).max(axis=0)).max(axis=1))
 

@@ -79,7 +79,7 @@ def _effect(setting: Setting, change: Floats, least_size: float) -> float:
         return largest_gap(rewards + future @ values, values, dynamics.distance >= 0)
     if setting.horizon * (future.nnz + 10_000) > MOST_WORK:
         raise UndecidedError(f"a horizon of {setting.horizon:,} is too long to check step by step")
-    entering, layer = dynamics.matrix().astype(bool).T.tocsr(), np.zeros(dynamics.n_states, bool)
+    entering, layer = dynamics.matrix().tocsc().T.astype(bool), np.zeros(dynamics.n_states, bool)
     layer[dynamics.initial] = True
     layers = []
     for _ in range(int(setting.horizon)):

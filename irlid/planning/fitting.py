@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import block_array, block_diag, csr_array, hstack
 
+from irlid.algebra.factorisation import Sparse
 from irlid.arrays import Array, Floats
 from irlid.engine.question import Question
 from irlid.errors import InputError, UndecidedError
-from irlid.planning.elimination import Sparse
 from irlid.planning.least_squares import LeastSquares, SlowConvergenceError
 from irlid.planning.observation import Equations, Observation
 from irlid.planning.planner import LARGEST_REWARD

@@ -7,10 +7,7 @@ cost iterations but no accuracy.
 import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, eye_array
 
-from irlid.arrays import Array, Floats
-from irlid.budget import check
-from irlid.errors import UndecidedError
-from irlid.planning.elimination import (
+from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     Solver,
     Sparse,
@@ -18,6 +15,9 @@ from irlid.planning.elimination import (
     products_per_factorisation,
     separator,
 )
+from irlid.arrays import Array, Floats
+from irlid.budget import check
+from irlid.errors import UndecidedError
 
 # Added to the unit diagonal, it makes a singular normal matrix definite in spite of rounding.
 RIDGE, BLOCK_RIDGE = 1e-13, 1e-10

@@ -5,10 +5,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.sparse.linalg import LinearOperator, bicgstab
 
-from irlid.arrays import Floats
-from irlid.budget import check
-from irlid.model.dynamics import Dynamics
-from irlid.planning.elimination import (
+from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     Solver,
     Sparse,
@@ -16,6 +13,9 @@ from irlid.planning.elimination import (
     products_per_factorisation,
     separator,
 )
+from irlid.arrays import Floats
+from irlid.budget import check
+from irlid.model.dynamics import Dynamics
 
 # It keeps the system regular under a policy that never ends the episode. Only the steps use it,
 # so the fixed point is that of the true discount.

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from irlid.algebra.factorisation import Sparse
 from irlid.arrays import Array, Floats, Mask, Positions
 from irlid.budget import check
 from irlid.engine.setting import Setting
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.domain import Domain
-from irlid.planning.elimination import Sparse
 from irlid.planning.planner import Planner
 from irlid.planning.stationary import InfiniteValueError, settle
 from irlid.readers.transitions import as_array

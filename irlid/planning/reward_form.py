@@ -6,12 +6,12 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
+from irlid.algebra.factorisation import MOST_DENSE_ENTRIES, Sparse
 from irlid.arrays import Array, Floats, Positions
 from irlid.budget import check
 from irlid.engine.question import Question
 from irlid.engine.rewards import Features
 from irlid.errors import InputError
-from irlid.planning.elimination import MOST_DENSE_ENTRIES, Sparse
 
 # Known values may disagree by this share of the largest, as single precision would make them.
 KNOWN_TOLERANCE = 1e-6

@@ -14,13 +14,14 @@ from scipy.sparse.linalg import splu
 
 from irlid._kernels.separators import widest_separator
 from irlid.arrays import Floats, Mask
-from irlid.budget import check
+from irlid.budget import check, interruptibly
 
 Sparse: TypeAlias = "csr_array[Any]"
 Solver: TypeAlias = Callable[[Floats], Floats]
 
 # Past this separator, factorising takes many minutes and gigabytes.
 WIDEST_FACTORISED = 8000
+QUICK_SIDE = 1000
 MOST_DENSE_ENTRIES = 200_000_000
 
 
@@ -42,6 +43,12 @@ def products_per_factorisation(width: int, entries: int) -> int:
 def factorise(matrix: Sparse) -> Solver:
     """The solver for a matrix that is positive definite or diagonally dominant."""
     check()
+    if matrix.shape[0] <= QUICK_SIDE:
+        return _factorise(matrix)
+    return interruptibly(lambda: _factorise(matrix))
+
+
+def _factorise(matrix: Sparse) -> Solver:
     hubs = _hubs(_links(matrix))
     if not hubs.any():
         return _sparse_solver(matrix)
