@@ -7,6 +7,7 @@ value far above the noise is not zero. The work lies in showing that the bound i
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -56,6 +57,8 @@ class BoundedError(UndecidedError):
 
 
 def dimension(question: Question, floor: Floor) -> Established:
+    if (found := _as_unrestricted(question)) is not None:
+        return found
     equations = Equations(question)
     if question.is_plain and (counted := _count(equations, floor)) is not None:
         return counted
@@ -96,6 +99,25 @@ def random_primes() -> Iterator[int]:
         if index == len(_primes):
             _primes.append(random_prime(np.random.default_rng()))
         yield _primes[index]
+
+
+def _as_unrestricted(question: Question) -> Established | None:
+    """If the last decision shows every seen state, invisible changes are state-only anyway."""
+    if not question.state_only:
+        return None
+    plain, setting = replace(question, state_only=False), question.settings[0]
+    if not plain.is_plain or not setting.is_finite:
+        return None
+    visits = setting.visits
+    if np.count_nonzero(visits.last == setting.span - 1) < visits.n_seen:
+        return None
+    unseen_states = int(np.count_nonzero(~setting.dynamics.terminal)) - visits.n_seen
+    surplus = visits.unseen_pairs - unseen_states
+    try:
+        found = dimension(plain, Floor(plain, not setting.ends_early))
+    except BoundedError as error:
+        raise BoundedError(str(error), error.at_least - surplus) from None
+    return found._replace(value=found.value - surplus)
 
 
 def _count(equations: Equations, floor: Floor) -> Established | None:

@@ -21,7 +21,7 @@ from irlid.errors import UndecidedError
 
 SPARE = 2  # survivors that show the sieve was wide enough
 UNROLL_WHOLLY = 60_000  # terms; a system this small can be checked exactly
-MOST_TERMS = 40_000_000
+MOST_TERMS = 20_000_000
 MOST_ENTRIES = 1 << 27  # of the changes in a sieve or a basis
 
 
