@@ -66,6 +66,23 @@ def test_a_height_difference_is_invisible(base, unit, discount):
     assert report.verify()
 
 
+@pytest.mark.parametrize("style", [".6g", ".8g", ".6f", ".9f", ".12g"])
+def test_a_height_difference_that_went_through_text(style):
+    rng = np.random.default_rng(4)
+    domain, source, target = road(rng)
+    height = rng.standard_normal(domain.n_states)
+    climb = [float(format(value, style)) for value in height[target] - height[source]]
+    features = np.column_stack([rng.random(domain.n_pairs), climb])
+    assert irlid.audit(domain, math.inf, reward=features).ambiguity == 1
+
+
+def test_a_faint_exit_is_named():
+    faint = 1 - 0.7 - 0.3
+    edges = [0, 0, 0, 0, 1, 1], [0, 0, 1, 1, 0, 0], [1, 2, 0, 2, 0, 2], [1 - faint, faint] * 3
+    with pytest.raises(irlid.UndecidedError, match=r"5\.6e-17"):
+        irlid.audit(Domain.from_edges(*edges, initial=0), math.inf, reward=[[0], [1], [3]])
+
+
 def test_a_small_but_real_deviation_is_seen_or_withheld():
     rng = np.random.default_rng(2)
     domain, source, target = road(rng)
@@ -91,6 +108,15 @@ def test_values_that_decay_over_a_long_horizon_are_not_lost():
         exact = case._replace(inexact=False)
         expected, report = (irlid.audit(c.domain, *c[2:4], **c.options) for c in (exact, case))
         assert report.ambiguity == expected.ambiguity, seed
+
+
+def test_a_chain_whose_singular_values_are_below_every_float():
+    stays = np.random.default_rng(0).random(40)
+    edges = [(0, 1, 0, 1.0)]
+    for x, stay in enumerate(stays):
+        edges += [(x, 0, x, stay), (x, 0, (x + 1) % 40, 1 - stay)]
+    domain = Domain.from_edges(*map(list, zip(*edges, strict=True)), initial=0)
+    assert [irlid.audit(domain, horizon).ambiguity for horizon in (39, 40, 90)] == [1, 0, 0]
 
 
 def test_a_yes_that_needs_a_faint_edge_is_withheld():

@@ -18,6 +18,7 @@ from irlid.errors import UndecidedError
 
 Matrix: TypeAlias = "csr_array[np.float64]"
 
+TOO_LONG = "episodes end too rarely for their values to fit floats"
 RESTART = 30
 MOST_PRODUCTS = 30_000
 
@@ -35,8 +36,13 @@ def accumulate(future: Matrix, rewards: Floats) -> Floats:
             f"the values of {future.shape[0]:,} states neither converge by iteration "
             "nor fit a factorisation"
         )
-    solve = factorise(system)
+    try:
+        solve = factorise(system)
+    except RuntimeError:  # SuperLU's word for a zero pivot
+        raise UndecidedError(TOO_LONG) from None
     values = solve(rewards)
+    if not (abs(values) < 1e15 * (1 + abs(rewards).max())).all():
+        raise UndecidedError(TOO_LONG)
     return values + solve(rewards - system @ values)
 
 

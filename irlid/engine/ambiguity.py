@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from irlid.engine.establish import Established, dimension
+from irlid.engine.certainty import Established
+from irlid.engine.establish import dimension
 from irlid.engine.floor import Floor
 from irlid.engine.question import Question
 from irlid.engine.rewards import Features

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from irlid import budget
 from irlid.engine import faint
 from irlid.engine.ambiguity import Ambiguity
-from irlid.engine.establish import BoundedError, Established
+from irlid.engine.certainty import BoundedError, Established
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question, read_question
 from irlid.engine.report import Report

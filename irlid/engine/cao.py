@@ -11,7 +11,7 @@ from irlid.algebra.gap import compress
 from irlid.algebra.sparse import Sparse
 from irlid.arrays import Array, Positions
 from irlid.engine.arithmetic import Arithmetic, Floating, Modular
-from irlid.engine.establish import random_primes
+from irlid.engine.exact import random_primes
 from irlid.engine.expert import read_horizon, require_domain
 from irlid.engine.heights import primes_needed, row_bits
 from irlid.engine.path_rank import finite_question, rank_of_returns

@@ -53,10 +53,10 @@ def is_weakly_identifiable(
     False
     """
     question = read_question([Expert(domain, horizon, discount)], reward, known)
-    if domain.is_deterministic:
-        return True
     with budget.time_limit(time_limit):
-        return _is_same(question, question.within(by_paths(question.settings[0])))
+        return domain.is_deterministic or _is_same(
+            question, question.within(by_paths(question.settings[0]))
+        )
 
 
 def by_paths(setting: Setting) -> Setting:

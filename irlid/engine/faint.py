@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from irlid.arrays import Mask
-from irlid.engine.establish import BoundedError
+from irlid.engine.certainty import BoundedError
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.errors import UndecidedError

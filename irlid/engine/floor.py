@@ -3,6 +3,7 @@
 import numpy as np
 
 from irlid.engine.question import Question
+from irlid.model.dynamics import Dynamics
 from irlid.structure.verdict import examine
 
 
@@ -15,6 +16,7 @@ class Floor:
     def __init__(self, question: Question, given: int = 0) -> None:
         self._question = question
         self._is_raised = False
+        self._given = given
         self.value = given + _unseen_dimensions(question)
         if question.is_plain and (setting := question.settings[0]).is_finite:
             # Shaping by a state that is missing from the last layer is invisible. If every seen
@@ -34,7 +36,19 @@ class Floor:
                 # A bonus on a class of the fold is invisible at any horizon and discount.
                 findings = examine(first.dynamics)
                 self.value = max(self.value, findings.fold_classes - findings.has_sink)
+                if not question.is_plain:
+                    self.value = max(self.value, self._with_unentered(first.dynamics))
         return self.value
+
+    def _with_unentered(self, dynamics: Dynamics) -> int:
+        """A bonus in a seen state that no seen pair enters is invisible too."""
+        unseen = self._question.unseen
+        is_new = np.zeros(dynamics.n_states, bool)
+        is_new[dynamics.pair_state[~unseen]] = True
+        n_seen = np.count_nonzero(is_new)
+        is_new[dynamics.target[np.repeat(~unseen, np.diff(dynamics.edge_start))]] = False
+        count = int(np.count_nonzero(is_new))
+        return _unseen_dimensions(self._question) + count + (self._given if count < n_seen else 0)
 
 
 def _unseen_dimensions(question: Question) -> int:

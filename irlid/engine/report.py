@@ -10,7 +10,7 @@ import numpy as np
 from irlid.arrays import Floats, Mask
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.causes import Cause, decisions, plain_cause
-from irlid.engine.establish import Established, Method
+from irlid.engine.certainty import Established, Method
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.engine.vectors import Vectors
@@ -208,8 +208,10 @@ class Report:
     def _read_contrast(self, contrast: Any) -> Numbers:
         if isinstance(contrast, Mapping):
             given = read_numbers(list(contrast.values()), "the contrast")
-            is_whole = given.exact is None or (given.exact.denominators == 1).all()
-            weights = np.zeros(self._question.n_pairs, np.float64 if is_whole else object)
+            if given.floats.shape != (len(contrast),):
+                raise InputError("the contrast must give each pair one number")
+            fit_floats = given.exact is None or given.exact.fractions() == given.floats.tolist()
+            weights = np.zeros(self._question.n_pairs, np.float64 if fit_floats else object)
             for pair, weight in contrast.items():
                 if not isinstance(pair, tuple) or len(pair) != 2 or self.pairs.find(pair) < 0:
                     raise InputError(

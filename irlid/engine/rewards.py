@@ -1,5 +1,6 @@
 """Reads a reward class: its features, and the pairs whose reward is known."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from irlid.arrays import Array, Floats, Positions, States
 from irlid.errors import InputError
 from irlid.labels import quote
+from irlid.model.chances import decimal_rounding
 from irlid.model.numbers import DOUBLE, Numbers, read_numbers
 from irlid.model.rationals import Rationals
 from irlid.readers.transitions import as_array, entries, is_sparse
@@ -91,19 +93,29 @@ class Features:
 
     @cached_property
     def precision(self) -> float:
-        """The relative rounding, 0 if the features are exact.
-
-        A difference of large numbers, or a widened float32, ends in zero bits that carry nothing.
-        """
+        """The rounding as a share of a column's scale; 0 if the features are exact."""
         if self.numbers.exact:
             return 0.0
         precision, sample = self.numbers.precision, self.sample()
         for column in range(min(self.width, SAMPLE)):
             values = sample.numbers.floats[(sample.column == column) & (sample.numbers.floats != 0)]
-            if len(set(values)) > 4 and read_numbers(values, "features").exact is None:
-                mantissa = np.ldexp(np.frexp(abs(values))[0], 53).astype(np.int64)
-                precision = max(precision, min(((mantissa & -mantissa) / mantissa).min(), 1e-6))
+            if len(set(values)) > 4 and (values % 1).any():
+                precision = max(precision, _rounding_shown(abs(values)))
         return float(precision)
+
+
+def _rounding_shown(values: Floats) -> float:
+    """Text keeps few digits; a difference of large numbers, or a widened float32, few bits.
+
+    Values with fewer than six of the digits, or twenty of the bits, are taken to be meant so.
+    """
+    largest = float(values.max())
+    decade = 10.0 ** math.floor(math.log10(largest) + 1)
+    half_digit = decimal_rounding(values / decade) * decade
+    mantissa = np.ldexp(np.frexp(values)[0], 53).astype(np.int64)
+    last_bit = float(((mantissa & -mantissa) / mantissa).min())
+    is_text = half_digit < 6e-7 * decade or half_digit < min(6e-7, 1e-4 * largest)
+    return max(half_digit / largest * is_text, last_bit * (last_bit < 1e-6))
 
 
 def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Features:
@@ -145,7 +157,7 @@ def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Float
         )
     try:
         values = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise InputError(f"known must hold numbers: {error}") from None
     if np.isinf(values).any():
         raise InputError(f"the known reward of pair {np.isinf(values).argmax()} is infinite")

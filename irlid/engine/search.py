@@ -8,7 +8,7 @@ import numpy as np
 
 from irlid.budget import check
 from irlid.engine.ambiguity import Ambiguity, RewardClass, dependencies
-from irlid.engine.establish import BoundedError, Established
+from irlid.engine.certainty import BoundedError, Established
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.errors import UndecidedError
@@ -76,6 +76,8 @@ class HorizonSearch:
 
     def _identifies(self, ambiguity: Ambiguity) -> bool:
         if ambiguity.at_least():
+            return False
+        if not self.question.is_unrestricted and ambiguity.floor.raised() and ambiguity.at_least():
             return False
         try:
             answer = ambiguity.value

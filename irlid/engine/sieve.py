@@ -19,26 +19,33 @@ MOST_STEPS = 1 << 27  # a sweep that can skip none of so many decisions is refus
 LONGEST_STRIDE = 5040
 
 
+class Goal(NamedTuple):
+    """Either stop early once only `enough` combinations are left, or fetch a `known` number."""
+
+    enough: int = 0
+    known: int | None = None
+
+
 class Sieved(NamedTuple):
     combinations: Array  # a column for each survivor
     changes: Array
 
 
 def sieve(
-    settings: list[Setting], changes: Array, arithmetic: Arithmetic, enough: int, complete: bool
+    settings: list[Setting], changes: Array, arithmetic: Arithmetic, goal: Goal, complete: bool
 ) -> Sieved:
-    """Stops early once only `enough` combinations are left.
+    """The combinations of the columns of `changes` that are invisible in all the settings.
 
     With `complete`, `changes` holds the value of each state at its last decision in the one
     setting, and the result holds the changes that give those values.
     """
     if isinstance(arithmetic, Floating):
-        return _sieve_floats(settings, changes, arithmetic.gap, enough, complete)
+        return _sieve_floats(settings, changes, arithmetic.gap, goal, complete)
     result = Sieved(np.eye(changes.shape[1], dtype=np.uint64), changes)
     for setting in settings:
-        if result.changes.shape[1] > max(enough, 0):
+        if result.changes.shape[1] > goal.enough:
             own = _ExactSweep(setting, result.changes, arithmetic, complete)
-            own.run(max(enough, 0))
+            own.run(goal.enough)
             combinations = arithmetic.matmul(result.combinations, own.combinations)
             changes = own.completed if complete else arithmetic.matmul(changes, own.combinations)
             result = Sieved(combinations, changes)
@@ -157,13 +164,17 @@ class _Evidence:
         if len(self.rows) > 256 + 4 * rows.shape[1]:
             self.rows = compress(self.rows)
 
+    def faintest(self, count: int) -> Floats:
+        right = np.linalg.svd(self.rows / self.size)[2]
+        return np.asarray(right[::-1][:count].T / self.size[:, None])
+
     def survivors(self, gap: Gap) -> Floats:
         noise = self.error * math.sqrt(max(self.weight, 1))
         return np.asarray(gap.null_space(self.rows / self.size, noise) / self.size[:, None])
 
 
 def _sieve_floats(
-    settings: list[Setting], changes: Floats, gap: Gap, enough: int, complete: bool
+    settings: list[Setting], changes: Floats, gap: Gap, goal: Goal, complete: bool
 ) -> Sieved:
     """Decides once, on all the differences: dropping a combination early would blur the rest."""
     evidence = _Evidence(changes, gap.error)
@@ -181,11 +192,14 @@ def _sieve_floats(
             evidence.add(differences / reach, len(differences))
             if steps >= review:
                 review = 2 * steps
-                if evidence.survivors(Gap(gap.precision)).shape[1] <= enough:
+                if (
+                    goal.known is None
+                    and evidence.survivors(Gap(gap.precision)).shape[1] <= goal.enough
+                ):
                     break
                 if steps > 1000:
                     own.require_short()
-    kept = evidence.survivors(gap)
+    kept = evidence.survivors(gap) if goal.known is None else evidence.faintest(goal.known)
     return Sieved(kept, changes @ kept)
 
 

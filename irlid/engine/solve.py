@@ -16,7 +16,7 @@ from irlid.budget import check
 from irlid.engine.arithmetic import Arithmetic, Floating, NullSpace
 from irlid.engine.equations import Equations, System
 from irlid.engine.floor import Floor
-from irlid.engine.sieve import sieve
+from irlid.engine.sieve import Goal, sieve
 from irlid.errors import UndecidedError
 
 SPARE = 2  # survivors that show the sieve was wide enough
@@ -48,12 +48,13 @@ class Solution:
         """At least `count` independent solutions, or all. They are simple ones unless `random`."""
         total = self.null_space.dimension
         width = min(total, count + self.sieved_rank)
+        goal = Goal(known=width - self.sieved_rank)
         if random and width < total:
-            return self.sieved(self.arithmetic.random(total, width), -1)
-        return self.sieved(np.eye(total, width, dtype=self.arithmetic.dtype), -1)
+            return self.sieved(self.arithmetic.random(total, width), goal)
+        return self.sieved(np.eye(total, width, dtype=self.arithmetic.dtype), goal)
 
-    def sieved(self, coordinates: Array, enough: int) -> Draw:
-        """What survives of these solutions of the system; `enough` < 0 asks for the changes."""
+    def sieved(self, coordinates: Array, goal: Goal) -> Draw:
+        """What survives of these solutions of the system."""
         question, arithmetic = self.equations.question, self.arithmetic
         if coordinates.shape[1] * max(question.n_pairs, self.system.matrix.width) > MOST_ENTRIES:
             raise UndecidedError(
@@ -66,11 +67,11 @@ class Solution:
             unknowns /= abs(unknowns).max(axis=0)
         changes = self.system.changes().apply(unknowns, arithmetic.prime)
         complete = question.is_plain and question.settings[0].is_finite
-        settings = self.system.pending if enough >= 0 or self.sieved_rank else []
+        settings = self.system.pending if goal.known is None or self.sieved_rank else []
         if not changes.shape[1] or not (settings or complete):
             return Draw(changes, unknowns)
         settings = list(question.settings) if complete else settings
-        kept, changes = sieve(settings, changes, arithmetic, enough, complete)
+        kept, changes = sieve(settings, changes, arithmetic, goal, complete)
         return Draw(changes, arithmetic.matmul(unknowns, kept))
 
 
@@ -105,16 +106,12 @@ def solve(equations: Equations, arithmetic: Arithmetic, floor: Floor) -> Solutio
             coordinates = arithmetic.random(total, min(width, total - floor.value + SPARE))
         tried = coordinates.shape[1]
         enough = max(tried - (total - floor.value), 0 if tried == total else SPARE - 1)
-        survivors = solution.sieved(coordinates, enough).changes.shape[1]
+        survivors = solution.sieved(coordinates, Goal(enough)).changes.shape[1]
         if tried == total or survivors >= SPARE or total - tried + survivors <= floor.value:
             return Solution(equations, arithmetic, system, null_space, tried - survivors)
         # Longer systems cost exact arithmetic less than wider sieves do, and floats more.
-        if is_exact and 4 * equations.work_limit <= MOST_TERMS:
-            equations.extend(4 * equations.work_limit, floor.value)
-        elif not is_exact and 4 * width * question.n_pairs > MOST_ENTRIES // 8:
-            if 4 * equations.work_limit <= MOST_TERMS:
-                equations.extend(4 * equations.work_limit, floor.value)
-            else:
-                width *= 4
+        prefers_longer = is_exact or 4 * width * question.n_pairs > MOST_ENTRIES // 8
+        if prefers_longer and 4 * equations.work_limit <= MOST_TERMS:
+            equations.extend(max(4 * equations.work_limit, 1), floor.value)
         else:
             width *= 4

@@ -7,7 +7,7 @@ from typing import Any
 from irlid.arrays import Floats
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.causes import Cause, plain_cause
-from irlid.engine.establish import Established
+from irlid.engine.certainty import Established
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.engine.report import Report

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,14 +16,16 @@ from irlid.budget import interruptibly
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.arithmetic import Floating, Modular
 from irlid.engine.equations import Equations
-from irlid.engine.establish import PATIENCE, modular_solutions
+from irlid.engine.exact import PATIENCE, modular_solutions
 from irlid.engine.heights import minor_bits, primes_needed
+from irlid.engine.inexact import CHEAP_PAIRS
 from irlid.engine.solve import Draw, Solution, solve
 from irlid.errors import UndecidedError
 from irlid.model.numbers import Numbers
 
 RANDOM_FLOAT_DRAWS = 8
 WELL_CONDITIONED = 1e-6
+BLUR = 1e-3  # the largest share of a solution that may pass for its rounding
 
 
 class Vectors:
@@ -72,7 +75,8 @@ class Vectors:
         if not count:
             return np.empty((len(scale), 0))
         scaled = next(self._real_draws(count)).unknowns * scale[:, None]
-        scaled[self.fixed_coefficients()] = 0
+        with suppress(UndecidedError):  # then their small entries stay
+            scaled[self.fixed_coefficients()] = 0
         pivots = np.sort(qr(scaled.T, mode="r", pivoting=True)[1][:count])
         reduced = np.linalg.solve(scaled[pivots].T, scaled.T).T
         reduced[pivots] = np.eye(count)
@@ -83,39 +87,66 @@ class Vectors:
         width = self._question.features.width
         if not self._ambiguity.dimension.value:
             return np.ones(width, bool)
-        if self._is_exact:
+
+        def as_given() -> Mask:
             unknowns = np.hstack([draw.unknowns[:width] for _, draw in self._random_draws])
             return np.asarray(~unknowns.any(axis=1))
+
+        if self._is_exact:
+            return as_given()
         unknowns = self._float_sample.unknowns
-        return self._is_zero(abs(unknowns[:width] / abs(unknowns).max(axis=0)).max(axis=1))
+        shares = abs(unknowns[:width] / abs(unknowns).max(axis=0)).max(axis=1)
+        return self._are_zero(shares, 1.0, as_given)
 
     def fixes(self, contrast: Numbers) -> bool:
         """Whether every invisible change of the class leaves this weighted sum as it is."""
         pairs = np.flatnonzero(contrast.floats)
-        if not len(pairs) or not self._ambiguity.dimension.value:
-            return True
-        if self._is_exact and (contrast.exact or len(set(abs(contrast.floats[pairs]))) == 1):
-            floats, _, exact = contrast.take(pairs)
-            return not any(
-                field.matmul(field.residues(floats, exact)[None], draw.changes[pairs]).any()
+        weights, precision, exact = contrast.take(pairs)
+        if not self._ambiguity.value.value or not len(pairs):
+            blur = 4 * precision * abs(weights).sum()
+            cancels = sum(exact.fractions()) == 0 if exact else abs(math.fsum(weights)) <= blur
+            return bool(cancels) or not self._ambiguity.constant.value
+
+        def as_given() -> Mask:
+            sums = [
+                field.matmul(field.residues(weights, exact)[None], draw.changes[pairs])
                 for field, draw in self._random_draws
-            )
-        changes, weights = self._float_sample.changes, contrast.floats[pairs]
-        size = np.maximum(1, abs(changes).max(axis=0)) * abs(weights).sum()
-        share = (abs(weights @ changes[pairs]) / size).max(keepdims=True)
-        return bool(self._is_zero(share, contrast.precision)[0])
+            ]
+            return np.asarray(~np.hstack(sums).any(axis=1))
+
+        is_rounded = exact is None and len(set(abs(weights))) > 1
+        if self._is_exact and not is_rounded:
+            return bool(as_given()[0])
+        changes = self._float_sample.changes
+        share = abs(weights @ changes[pairs]).max(keepdims=True) / abs(weights).sum()
+        return bool(self._are_zero(share, abs(changes).max(), None if is_rounded else as_given)[0])
 
     @property
     def _is_exact(self) -> bool:
         return not self._question.precision and self._ambiguity.dimension.method != "numerical"
 
-    def _is_zero(self, shares: Floats, precision: float = 0.0) -> Mask:
+    def _are_zero(self, shares: Floats, size: float, as_given: Callable[[], Mask] | None) -> Mask:
+        """Which sums vanish on the solutions, given their values on solutions of this size."""
         arithmetic = self._float_solution.arithmetic
         assert isinstance(arithmetic, Floating)
-        zero, nonzero = arithmetic.gap.thresholds(5 * max(arithmetic.gap.error, precision))
-        if ((zero < shares) & (shares < nonzero)).any():
+        zero, nonzero = arithmetic.gap.thresholds(arithmetic.gap.error, max(size, 1.0))
+        is_small = shares < nonzero
+        if is_small.any() and as_given is not None and self._is_solved_as_given:
+            # No hidden structure is at work, so a small sum is zero only if it is so exactly.
+            is_clear = as_given()
+        else:
+            is_clear = (shares <= zero) & (zero <= BLUR * size)
+        if (is_small & ~is_clear).any():
             raise UndecidedError("its dependence on the invisible changes is too near the rounding")
-        return shares <= zero
+        return is_small
+
+    @cached_property
+    def _is_solved_as_given(self) -> bool:
+        """Whether the floats, taken as exact, are cheap to solve and give the same dimension."""
+        if self._question.n_pairs >= CHEAP_PAIRS:
+            return False
+        first = next(modular_solutions(Equations(self._question), self._ambiguity.floor))
+        return first.dimension == self._ambiguity.dimension.value
 
     def _modular_solutions(self, count: int) -> list[Solution]:
         if len(self._modular) < count:

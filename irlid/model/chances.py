@@ -28,7 +28,7 @@ def normalise(numbers: Numbers, start: Positions, name: Callable[[int], str]) ->
     elif precision < SINGLE and values.max() <= 1 and _were_single(values):
         return normalise(read_numbers(values.astype(np.float32), "P"), start, name)
     else:
-        precision = max(precision, _decimal_rounding(values))
+        precision = max(precision, decimal_rounding(values))
     forgiven = np.clip(counts * precision * (1 + 1e-6), ALWAYS_FORGIVEN, NEVER_FORGIVEN)
     if (error > forgiven).any():
         pair = int(np.argmax(error > forgiven))
@@ -42,7 +42,7 @@ def _were_single(values: Floats) -> bool:
     return np.array_equal(values, values.astype(np.float32))
 
 
-def _decimal_rounding(values: Floats) -> float:
+def decimal_rounding(values: Floats) -> float:
     """Half a unit of the last digit, if the values were written with few significant digits."""
     values = values[(values < 1) & (values > 1e-200)]
     if len(values) == 0:

@@ -56,7 +56,6 @@ class Layers:
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._dynamics = dynamics
-        self._growth = kernel.Growth(*dynamics.graph, dynamics.initial)
 
     def __reduce__(self) -> tuple[type["Layers"], tuple[Dynamics]]:
         return type(self), (self._dynamics,)
@@ -68,7 +67,9 @@ class Layers:
 
     def chunks(self, horizon: int = MAX_HORIZON) -> Chunks:
         """The layers up to `horizon`, at least."""
-        growth = self._growth
+        # Taken out while it grows: an interrupted one is lost, and another thread makes its own.
+        dynamics = self._dynamics
+        growth = vars(self).pop("_growth", None) or kernel.Growth(*dynamics.graph, dynamics.initial)
         arrays = growth.advance(horizon, MAX_ENTRIES)
         if arrays is None:
             raise UndecidedError(
@@ -76,8 +77,11 @@ class Layers:
                 f"(that is {growth.n_chunks:,} decisions)"
             )
         if growth.settled or growth.nested:
-            return Chunks(*arrays, growth.onset, growth.period, growth.settled)
-        return Chunks(*arrays, growth.n_chunks, 1, False)
+            chunks = Chunks(*arrays, growth.onset, growth.period, growth.settled)
+        else:
+            chunks = Chunks(*arrays, growth.n_chunks, 1, False)
+        self._growth = growth
+        return chunks
 
     def visits(self, horizon: int) -> Visits:
         return Visits(*kernel.visits(self.chunks(horizon), self._dynamics.pair_start, horizon))
