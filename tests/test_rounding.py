@@ -76,6 +76,32 @@ def test_a_height_difference_that_went_through_text(style):
     assert irlid.audit(domain, math.inf, reward=features).ambiguity == 1
 
 
+@pytest.mark.parametrize(("digits", "discount"), [(4, 0.99), (6, 0.9999), (20, 0.9)])
+def test_verify_rejects_a_visible_change(digits, discount):
+    rng = np.random.default_rng(0)
+    domain = Domain.from_transitions(random_rows(rng, 6, 2, 6).round(digits), initial=0)
+    report = irlid.audit(domain, math.inf, discount, reward="state")
+    assert report.verify()
+    assert not report.verify(np.repeat(rng.random(6), 2))
+    assert not report.verify(1e9 + np.repeat(np.eye(6)[0], 2))
+    assert not report.verify(np.ones(12))
+    assert not report.verify(rng.random(12))
+
+
+def test_a_single_precision_discount_has_single_precision():
+    rng = np.random.default_rng(5)
+    domain, source, target = road(rng, 12)
+    height, discount = np.append(rng.random(11), 0), math.exp(-0.1)
+    shaping = discount * height[target] - height[source]
+    assert irlid.audit(domain, math.inf, np.float32(discount), reward=shaping).ambiguity == 1
+
+
+@pytest.mark.parametrize("discount", [1 - Fraction(1, 10**20), Fraction(1, 10**300), 1e-300])
+def test_extreme_discounts(discount):
+    domain = Domain.from_successors([[0, 1], [0, 2], [1, 2]], initial=0)
+    assert irlid.audit(domain, math.inf, discount, reward="state")
+
+
 def test_a_faint_exit_is_named():
     faint = 1 - 0.7 - 0.3
     edges = [0, 0, 0, 0, 1, 1], [0, 0, 1, 1, 0, 0], [1, 2, 0, 2, 0, 2], [1 - faint, faint] * 3

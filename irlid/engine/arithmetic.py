@@ -13,11 +13,13 @@ from irlid.algebra.gap import Gap
 from irlid.algebra.sparse import Sparse
 from irlid.arrays import Array, Floats, Positions
 from irlid.engine.rewards import Features
+from irlid.errors import UndecidedError
 from irlid.model.dynamics import Chances
 from irlid.model.numbers import Discount
 from irlid.model.rationals import Rationals
 
 SIMPLIFY_FROM = 400  # entries
+SMALLEST_DISCOUNT = 1e-100  # the forms hold its inverse, and norms square that
 FLOAT_ENTRIES = 1 << 24  # of the changes that are sieved together
 
 
@@ -143,6 +145,8 @@ class Floating(Arithmetic):
         return None if chances is None else chances.values
 
     def discount(self, discount: Discount) -> float:
+        if discount.value < SMALLEST_DISCOUNT:
+            raise UndecidedError("the discount is too small to compute with in floats")
         return discount.value
 
     def features(self, features: Features) -> Sparse:

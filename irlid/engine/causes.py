@@ -8,7 +8,7 @@ import numpy as np
 from irlid.arrays import Floats
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
-from irlid.structure.obstacles import Unreachable, shaping_by
+from irlid.structure.obstacles import NeverRevisited, Rotating, Separate, Unreachable, shaping_by
 from irlid.structure.verdict import examine
 
 Name = Callable[[int], str]
@@ -30,7 +30,7 @@ def plain_cause(question: Question, name: Name) -> Cause | None:
     if question.features is None and (cause := _unseen(question, name)) is not None:
         return cause
     if not question.is_plain:
-        return None
+        return _bonus_on_states(question, name)
     return _missing(setting, name) if setting.is_finite else _shaping(setting, name)
 
 
@@ -61,6 +61,16 @@ def _unseen(question: Question, name: Name) -> Cause | None:
     if not question.state_only:
         witness[witness.argmax() + 1 :] = 0
     return Cause(reason, witness)
+
+
+def _bonus_on_states(question: Question, name: Name) -> Cause | None:
+    """These obstacles hide a state-only change, at any horizon and discount."""
+    if (dynamics := question.common_dynamics) is None:
+        return None
+    obstacle = examine(dynamics).obstacle
+    if not isinstance(obstacle, NeverRevisited | Rotating | Separate):
+        return None
+    return Cause(obstacle.explain(name), obstacle.witness(1, None)[0])
 
 
 def _missing(setting: Setting, name: Name) -> Cause | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from irlid.algebra.gram import least_singular_value
-from irlid.engine.arithmetic import Floating
+from irlid.engine.arithmetic import SMALLEST_DISCOUNT, Floating
 from irlid.engine.equations import Equations
 from irlid.engine.floor import Floor
 from irlid.engine.solve import first_work_limit
@@ -20,6 +20,8 @@ def margin_at_floor(equations: Equations, floor: Floor) -> float | None:
     """
     question = equations.question
     if question.features is not None or floor.value > 1:
+        return None
+    if any(setting.discount.value < SMALLEST_DISCOUNT for setting in question.settings):
         return None
     states = sum(setting.dynamics.n_states for setting in question.settings)
     edges = sum(len(setting.dynamics.target) for setting in question.settings)

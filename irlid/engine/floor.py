@@ -28,16 +28,13 @@ class Floor:
 
     def raised(self) -> int:
         """The bound, after the search for a better one that costs a pass over the graph."""
-        question = self._question
-        if not self._is_raised and question.features is None and question.known is None:
+        if not self._is_raised and (dynamics := self._question.common_dynamics) is not None:
+            # A bonus on a class of the fold is invisible at any horizon and discount.
+            findings = examine(dynamics)
+            self.value = max(self.value, findings.fold_classes - findings.has_sink)
+            if not self._question.is_plain:
+                self.value = max(self.value, self._with_unentered(dynamics))
             self._is_raised = True
-            first, *others = question.settings
-            if first.positions is None and all(s.dynamics is first.dynamics for s in others):
-                # A bonus on a class of the fold is invisible at any horizon and discount.
-                findings = examine(first.dynamics)
-                self.value = max(self.value, findings.fold_classes - findings.has_sink)
-                if not question.is_plain:
-                    self.value = max(self.value, self._with_unentered(first.dynamics))
         return self.value
 
     def _with_unentered(self, dynamics: Dynamics) -> int:

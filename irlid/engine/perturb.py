@@ -7,7 +7,6 @@ import numpy as np
 from irlid.arrays import Floats
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
-from irlid.model.numbers import Discount
 
 
 def perturbed(question: Question, size: float, seed: int = 0) -> Question:
@@ -27,7 +26,7 @@ def perturbed(question: Question, size: float, seed: int = 0) -> Question:
             values /= np.repeat(sums, np.diff(chances.edge_start))
             dynamics = replace(dynamics, chances=chances._replace(values=values))
         if discount.exact is None:
-            discount = Discount(float(shaken(np.array([discount.value]))[0]), None)
+            discount = discount._replace(value=float(shaken(np.array([discount.value]))[0]))
         layers = setting.layers if setting.is_finite else None
         settings.append(Setting(dynamics, setting.horizon, discount, setting.positions, layers))
     features = question.features

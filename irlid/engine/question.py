@@ -14,6 +14,7 @@ from irlid.engine.setting import Setting
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.align import align
+from irlid.model.dynamics import Dynamics
 from irlid.model.numbers import read_discount
 
 
@@ -45,6 +46,15 @@ class Question:
         """One setting on the question's own pairs, and any reward."""
         settings = self.settings
         return self.is_unrestricted and len(settings) == 1 and settings[0].positions is None
+
+    @property
+    def common_dynamics(self) -> Dynamics | None:
+        """The dynamics of all settings, if they have one and the class holds all state rewards."""
+        if self.features is not None or self.known is not None:
+            return None
+        dynamics = self.settings[0].dynamics
+        is_common = all(s.dynamics is dynamics and s.positions is None for s in self.settings)
+        return dynamics if is_common else None
 
     @cached_property
     def is_known(self) -> Mask | None:

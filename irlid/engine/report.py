@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from irlid.arrays import Floats, Mask
+from irlid.engine import wording
 from irlid.engine.ambiguity import Ambiguity
-from irlid.engine.causes import Cause, decisions, plain_cause
+from irlid.engine.causes import Cause, plain_cause
 from irlid.engine.certainty import Established, Method
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
+from irlid.engine.rewards import Features
 from irlid.engine.vectors import Vectors
 from irlid.engine.verify import is_witness, shows_a_random_change
 from irlid.errors import InputError, UndecidedError
@@ -22,7 +24,6 @@ from irlid.model.numbers import Numbers, read_numbers
 from irlid.model.parts import Pairs
 
 JSON_VERSION = 1
-NAMED_FEATURES = 6
 
 
 class Report:
@@ -85,7 +86,10 @@ class Report:
         if self._cause is not None:
             return self._cause.reason
         try:
-            return self._explain_features() if self._question.features else self._explain_witness()
+            if self._question.features:
+                return wording.free_features(self._backing, self.identified_features)
+            assert self.witness is not None
+            return wording.free_rewards(self._question, self.witness, self.pairs)
         except UndecidedError:
             return "Some change of the reward other than a constant leaves every policy the same."
 
@@ -117,12 +121,14 @@ class Report:
     def identified_features(self) -> Mask:
         """For each feature, whether its coefficient is fixed. An invisible intercept's is not."""
         self._require_features()
+        self._require_exact()
         return self._vectors.fixed_coefficients()
 
     @property
     def free_combinations(self) -> Floats:
         """A features x k matrix, whose columns span the invisible changes of the coefficients."""
         self._require_features()
+        self._require_exact()
         return self._vectors.free_combinations()
 
     def verify(self, witness: Any = None) -> bool:
@@ -191,10 +197,10 @@ class Report:
                 f"the ambiguity is at least {self.ambiguity_at_least:,}, but {self._why_inexact}"
             )
 
-    def _require_features(self) -> None:
+    def _require_features(self) -> Features:
         if self._question.features is None:
             raise InputError("the reward class of this report has no features")
-        self._require_exact()
+        return self._question.features
 
     def _per_pair(self, values: Any, what: str) -> Numbers:
         numbers, n_pairs = read_numbers(values, what), self._question.n_pairs
@@ -222,54 +228,7 @@ class Report:
         return self._per_pair(contrast, "the contrast")
 
     def _explain_yes(self) -> str:
-        horizon = self.experts[0].horizon
-        if len(self.experts) > 1:
-            policies = f"The policies of the {len(self.experts)} experts fix"
-        elif horizon == math.inf:
-            policies = "The infinite-horizon policy fixes"
-        else:
-            policies = f"The policy over {decisions(horizon)} fixes"
-        extent = "up to a constant" if self._backing.constant.value else "outright"
-        return f"{policies} the reward {extent}: every other change of its class alters a choice."
-
-    def _explain_witness(self) -> str:
-        assert self.witness is not None
-        high, low = (
-            self.pairs[int(pair)] for pair in (self.witness.argmax(), self.witness.argmin())
-        )
-        if self._question.state_only:
-            places = [f"in state {quote(state)}" for state, _ in (high, low)]
-        else:
-            places = [f"of action {quote(a)} in state {quote(x)}" for x, a in (high, low)]
-        return (
-            f"The reward {places[0]} can rise against that {places[1]} without changing any "
-            "choice, if others move with them (see the witness). Fix one of these rewards, or add "
-            "an expert who acts under other conditions."
-        )
-
-    def _feature_names(self) -> list[str | int]:
-        features = self._question.features
-        assert features is not None
-        return list(features.names or range(features.width))
-
-    def _explain_features(self) -> str:
-        fixed = self.identified_features
-        free = [
-            quote(n)
-            for n, is_fixed in zip(self._feature_names(), fixed, strict=True)
-            if not is_fixed
-        ]
-        if len(free) == 1:
-            return (
-                f"The coefficient of feature {free[0]} is not identified: that feature adds the "
-                "same to every action's value. Drop it, or fix its coefficient."
-            )
-        more = f" and {len(free) - NAMED_FEATURES:,} more" if len(free) > NAMED_FEATURES else ""
-        return (
-            f"The coefficients of features {', '.join(free[:NAMED_FEATURES])}{more} are not "
-            f"identified: {self._backing.dimension.value:,} of their combinations can change "
-            "without changing any choice. Drop or fix as many of them."
-        )
+        return wording.yes(self.experts, self._backing)
 
     def _describe(self, expert: Expert) -> dict[str, Any]:
         dynamics = expert.domain.dynamics
@@ -287,4 +246,5 @@ class Report:
             fixed, free = self.identified_features.tolist(), self.free_combinations.T.tolist()
         except UndecidedError:
             fixed = free = None
-        return {"names": self._feature_names(), "identified": fixed, "free_combinations": free}
+        names = self._require_features().labels
+        return {"names": names, "identified": fixed, "free_combinations": free}

@@ -55,6 +55,10 @@ class Features:
     def height(self) -> int:
         return len(self.start) - 1
 
+    @property
+    def labels(self) -> list[str | int]:
+        return list(self.names or range(self.width))
+
     def matrix(self) -> Floats:
         result = np.zeros((self.height, self.width))
         rows = np.repeat(np.arange(self.height), np.diff(self.start))

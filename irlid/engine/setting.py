@@ -8,7 +8,7 @@ import numpy as np
 from irlid.arrays import Mask, Positions, States
 from irlid.model.dynamics import Dynamics
 from irlid.model.layers import Chunks, Layers, Visits
-from irlid.model.numbers import DOUBLE, Discount
+from irlid.model.numbers import Discount
 from irlid.structure.exits import steps_to
 
 
@@ -42,7 +42,7 @@ class Setting:
     def precision(self) -> float:
         """The rounding of its inexact numbers; 0 if there are none."""
         chances = self.dynamics.chances
-        precision = 0.0 if self.discount.exact else DOUBLE
+        precision = 0.0 if self.discount.exact else self.discount.precision
         return precision if chances is None or chances.exact else max(precision, chances.precision)
 
     @cached_property
@@ -129,7 +129,7 @@ class Setting:
 
     def trapped_state(self) -> int | None:
         """A state whose value is infinite: nothing discounts, and the episode never ends."""
-        if self.is_finite or self.discount.value < 1:
+        if self.is_finite or (self.discount.exact or self.discount.value) < 1:
             return None
         trapped = self.seen & (self.steps_to_end < 0)
         return int(trapped.argmax()) if trapped.any() else None

@@ -12,17 +12,22 @@ from irlid.engine.setting import Setting
 from irlid.engine.sieve import policy_values
 from irlid.errors import UndecidedError
 
+ROUNDING = 1e-13  # of a sum, as a share of the magnitudes behind it
+SLACK = 10  # times the input's precision
 MOST_WORK = 2e10  # decisions x (edges + overhead)
 
 
 def is_witness(question: Question, change: Floats) -> bool:
     """Whether the change is in the class, is not constant, and alters no policy that is seen."""
-    size, tolerance = abs(change).max(), max(1e-9, 100 * question.precision)
-    return bool(
-        np.ptp(change) > 1e-9 * size
-        and _distance_to_class(question, change) <= tolerance * size
-        and all(_effect(setting, change, size) <= tolerance for setting in question.settings)
-    )
+    spread, noise = float(np.ptp(change)), SLACK * question.precision
+    if spread <= ROUNDING * abs(change).max():
+        return False
+    if (
+        _distance_to_class(question, change)
+        > ROUNDING * abs(change).max() + (1e-9 + noise) * spread
+    ):
+        return False
+    return all(_effect(setting, change, 1e-10 + noise) <= 1 for setting in question.settings)
 
 
 def shows_a_random_change(question: Question) -> bool:
@@ -44,9 +49,12 @@ def shows_a_random_change(question: Question) -> bool:
         values = rng.standard_normal(group[-1] + 1)
         values[group[known]] = 0
         change = values[group]
-    return bool(np.ptp(change) < 1e-9) or any(
-        _effect(setting, change, 0) > 1e-13 for setting in question.settings
-    )
+    if np.ptp(change) < 1e-9:
+        return True
+    effect = max(_effect(setting, change, 0) for setting in question.settings)
+    if 0 < effect <= 1:
+        raise UndecidedError("the effect of a random change is too small for floats to confirm")
+    return effect > 1
 
 
 def _distance_to_class(question: Question, change: Floats) -> float:
@@ -59,19 +67,25 @@ def _distance_to_class(question: Question, change: Floats) -> float:
     return float(abs(outside).max())
 
 
-def _effect(setting: Setting, change: Floats, least_size: float) -> float:
-    """The largest gap between the values of two actions, as a share of the rewards behind them."""
+def _effect(setting: Setting, change: Floats, noise: float) -> float:
+    """The largest gap between the values of two actions, in units of what errors can explain.
+
+    Those are the rounding of the sums, and `noise` times the spread of the changes and values.
+    """
     dynamics = setting.dynamics
     own = change if setting.positions is None else change[setting.positions]
+    if not dynamics.terminal.any():  # a constant is then invisible, and only adds rounding
+        own = own - np.median(own)
     future, state = setting.discount.value * dynamics.matrix(), dynamics.pair_state
     # The second column sums magnitudes, which is the scale of the rounding in the first.
-    rewards = np.column_stack([own, np.maximum(abs(own), least_size)])
+    rewards = np.column_stack([own, abs(own)])
     acting = np.diff(dynamics.pair_start) > 0
 
     def largest_gap(action_values: Floats, values: Floats, occupied: Array) -> float:
         pairs = occupied[state]
         of_action, of_state = action_values[pairs], values[state[pairs]]
-        size = np.maximum(of_action[:, 1] + of_state[:, 1], 1e-300)
+        blur = noise * (np.ptp(change) + np.ptp(values[:, 0]))
+        size = np.maximum(ROUNDING * (of_action[:, 1] + of_state[:, 1]) + blur, 1e-300)
         return float((abs(of_action[:, 0] - of_state[:, 0]) / size).max(initial=0))
 
     if not setting.is_finite:

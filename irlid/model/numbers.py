@@ -40,6 +40,7 @@ class Numbers(NamedTuple):
 class Discount(NamedTuple):
     value: float
     exact: Fraction | None
+    precision: float = DOUBLE
 
 
 def read_numbers(values: Any, what: str, name: Callable[[int], str] | None = None) -> Numbers:
@@ -112,8 +113,8 @@ def _read_float(value: Any) -> tuple[float, Fraction | None]:
 def read_discount(discount: Any) -> Discount:
     """Read a discount, which must lie in (0, 1].
 
-    >>> read_discount(0.9)
-    Discount(value=0.9, exact=Fraction(9, 10))
+    >>> read_discount(0.9).exact
+    Fraction(9, 10)
     """
     if isinstance(discount, float | np.floating | Rational) and not isinstance(discount, bool):
         number: Any = discount
@@ -125,4 +126,5 @@ def read_discount(discount: Any) -> Discount:
 @lru_cache(maxsize=256, typed=True)
 def _read_discount(discount: Any) -> Discount:
     numbers = read_numbers(discount, "the discount")
-    return Discount(float(numbers.floats), numbers.exact.fractions()[0] if numbers.exact else None)
+    exact = numbers.exact.fractions()[0] if numbers.exact else None
+    return Discount(float(numbers.floats), exact, numbers.precision)
