@@ -6,12 +6,17 @@ import numpy as np
 
 from irlid.arrays import Array, Floats
 from irlid.budget import interruptibly
+from irlid.errors import UndecidedError
 
 # Input is rarely as good as its last bit, so even in double precision only singular values below
 # the first bound count as zero, and only those above the second as non-zero.
 NEGLIGIBLE = 1e-13
 SUBSTANTIAL = 1e-9
 QUICK_ENTRIES = 1 << 18  # a factorisation of this size takes well under a second
+
+
+class StalledError(UndecidedError):
+    """An iteration did not separate the null space from the rest."""
 
 
 class Gap:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from irlid.algebra.gap import Gap
+from irlid.algebra.gap import Gap, StalledError
 from irlid.algebra.sparse import Sparse
 from irlid.arrays import Array, Floats
 from irlid.budget import check
@@ -135,7 +135,7 @@ def _parts(matrix: Matrix, used: Array) -> Iterator[tuple[Array, Matrix]]:
 
 
 def _solve_part(matrix: Matrix, gap: Gap) -> Floats:
-    from irlid.algebra.projection import StalledError, null_vectors
+    from irlid.algebra.projection import null_vectors
 
     height, width = matrix.shape
     fits = width <= DENSE_UP_TO and height * width <= 8 * DENSE_UP_TO**2

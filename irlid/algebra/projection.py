@@ -20,10 +20,9 @@ from irlid.algebra.factorisation import (
     products_per_factorisation,
     separator,
 )
-from irlid.algebra.gap import Gap, compress
+from irlid.algebra.gap import Gap, StalledError, compress
 from irlid.arrays import Floats
 from irlid.budget import check
-from irlid.errors import UndecidedError
 
 Matrix: TypeAlias = "csr_array[np.float64]"
 # Gives a vector's null part, to a tolerance, and a bound under the singular values it removed.
@@ -35,10 +34,6 @@ MOST_STEPS = 20_000
 MOST_SOLVES = 40
 SMALLEST_NORM = 0.01
 STEP_LIMIT = 7  # LSQR's code for it
-
-
-class StalledError(UndecidedError):
-    """The iterations did not separate the null space from the rest."""
 
 
 def null_vectors(matrix: Matrix, gap: Gap, most: int) -> Floats:

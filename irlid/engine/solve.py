@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irlid.algebra.gap import StalledError
 from irlid.arrays import Array
 from irlid.budget import check
 from irlid.engine.arithmetic import Arithmetic, Floating, NullSpace
@@ -91,7 +92,14 @@ def solve(equations: Equations, arithmetic: Arithmetic, floor: Floor) -> Solutio
     while True:
         check()
         system = equations.system(arithmetic)
-        null_space = arithmetic.null_space(system.matrix, system.block_start)
+        try:
+            null_space = arithmetic.null_space(system.matrix, system.block_start)
+        except StalledError:
+            # A nearly square system is badly conditioned, and a few more decisions may cure that.
+            if not system.pending or equations.work_limit > 8 * first_work_limit(equations, False):
+                raise
+            equations.extend(8 * equations.work_limit, floor.value)
+            continue
         solution, total = Solution(equations, arithmetic, system, null_space), null_space.dimension
         if not system.pending or total <= floor.value:
             return solution
