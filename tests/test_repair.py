@@ -12,26 +12,9 @@ from irlid import Domain
 from irlid.repairs import restrict
 from tests import oracle
 from tests.questions import random_case
+from tests.test_domain import model_of, table_of
 
 RING = [[1, 3], [2, 0], [3, 1], [0, 2]]
-
-
-def model_of(domain):
-    dynamics, chances = domain.dynamics, domain.dynamics.chances
-    odds = chances.exact.fractions() if chances else [Fraction(1)] * domain.n_pairs
-    model = [[] for _ in domain.states]
-    for pair, state in enumerate(dynamics.pair_state):
-        edges = range(*dynamics.edge_start[pair : pair + 2])
-        model[state].append({int(dynamics.target[edge]): odds[edge] for edge in edges})
-    return model
-
-
-def rows_of(domain):
-    actions = [action for actions in model_of(domain) for action in actions]
-    return {
-        pair: {domain.states[y]: chance for y, chance in action.items()}
-        for pair, action in zip(domain.pairs, actions, strict=True)
-    }
 
 
 def oracle_agrees(fix):
@@ -56,7 +39,7 @@ def only(fixes, *wanted):
 def check_case(seed):
     case = random_case(seed, horizons=(1, 2, 3, 5, 8, math.inf))
     horizon = "some" if seed % 3 == 0 else case.horizon
-    domain, before = case.domain, rows_of(case.domain)
+    domain, before = case.domain, table_of(case.domain)
     fixes = irlid.repair(domain, horizon, case.discount, **case.options)
     if horizon == "some":
         assert bool(fixes) != bool(irlid.audit(domain, horizon, case.discount, **case.options))
@@ -79,7 +62,7 @@ def check_case(seed):
                     starts.add(item["state"])
                 elif change.kind == "known":
                     known[item["state"], item["action"]] = 0
-        assert (rows_of(fix.domain), set(fix.domain.initial)) == (expected, starts)
+        assert (table_of(fix.domain), set(fix.domain.initial)) == (expected, starts)
         values = [known.get(pair, np.nan) for pair in fix.domain.pairs]
         np.testing.assert_array_equal(np.nan if fix.known is None else fix.known, values)
         if kinds([fix]) == [["known"]] and horizon != "some":
@@ -165,7 +148,7 @@ def test_labels_fractions_and_files_survive(tmp_path):
     by_hand = Domain.from_edges(*map(list, zip(*rows, strict=True)), initial=(0, 1))
     assert fix.domain.pairs == by_hand.pairs and fix.domain.fingerprint == by_hand.fingerprint
     fix.domain.save(tmp_path / "fixed.npz")
-    assert rows_of(irlid.load(tmp_path / "fixed.npz")) == rows_of(by_hand)
+    assert table_of(irlid.load(tmp_path / "fixed.npz")) == table_of(by_hand)
     data = json.loads(json.dumps(pickle.loads(pickle.dumps(fix)).to_dict(), allow_nan=False))
     assert data["changes"][0]["items"] == [
         {"state": [0, 1], "action": "stay 2", "next_state": [0, 1]}
