@@ -42,6 +42,15 @@ def test_kronecker_in_other_questions():
     assert irlid.audit(kronecker(np.random.default_rng(0), 3, 3, np.float32), 6).ambiguity == 2
 
 
+@pytest.mark.parametrize("distinct_from", [0, 6, 10])
+def test_many_actions_of_which_only_the_last_differ(distinct_from):
+    P = random_rows(np.random.default_rng(0), 10, 6, 6)
+    P[:distinct_from] = P[0]
+    domain = Domain.from_transitions(P, initial=0)
+    report = irlid.audit(domain, math.inf, 0.9, reward="state")
+    assert report.ambiguity == (5 if distinct_from == 10 else 0)
+
+
 def road(rng, n=60):
     successors = np.column_stack([np.arange(1, n + 1), rng.integers(n, size=(n, 2))])
     successors[-1] = -1

@@ -1,15 +1,20 @@
 """The presolve for small or dense models: show in floats that only the constant is left."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from irlid.algebra.gram import least_singular_value
 from irlid.engine.arithmetic import SMALLEST_DISCOUNT, Floating
 from irlid.engine.equations import Equations
 from irlid.engine.floor import Floor
+from irlid.engine.question import Question
 from irlid.engine.solve import first_work_limit
+from irlid.model.derive import keep_pairs
 
 SMALL = 150  # states, over all settings
 DENSE = 0.02  # the share of the transition matrix that is not zero
+FEW_ACTIONS = 4
 MOST_ENTRIES = 1 << 27
 
 
@@ -27,6 +32,16 @@ def margin_at_floor(equations: Equations, floor: Floor) -> float | None:
     edges = sum(len(setting.dynamics.target) for setting in question.settings)
     if states > SMALL and edges < DENSE * states * question.n_pairs:
         return None
+    if (thinned := _with_few_actions(question)) is not None:
+        margin = _margin(Equations(thinned), floor)
+        if margin is not None:
+            return margin
+    return _margin(equations, floor)
+
+
+def _margin(equations: Equations, floor: Floor) -> float | None:
+    question = equations.question
+    states = sum(setting.dynamics.n_states for setting in question.settings)
     if len(question.settings) * question.n_pairs * states > MOST_ENTRIES:
         return None
     equations.extend(first_work_limit(equations, exact=False), floor.value)
@@ -40,3 +55,16 @@ def margin_at_floor(equations: Equations, floor: Floor) -> float | None:
     noise = arithmetic.gap.precision * size
     least = least_singular_value(dense[:, floor.value :], arithmetic.gap.thresholds(noise, size)[1])
     return min(least / noise, equations.steering.margin) if least else None
+
+
+def _with_few_actions(question: Question) -> Question | None:
+    """Some of the equations, on the same potentials: a few actions usually give all the rank."""
+    settings, first = question.settings, question.settings[0].dynamics
+    if question.n_pairs < 2 * FEW_ACTIONS * first.n_states or question.known is not None:
+        return None
+    if any(s.is_finite or s.positions is not None or not s.sees_all for s in settings):
+        return None
+    kept = np.arange(first.n_pairs) - first.pair_start[first.pair_state] < FEW_ACTIONS
+    everywhere = np.arange(first.n_states, dtype=np.int32)
+    thinned = [s.on(replace(keep_pairs(s.dynamics, kept), initial=everywhere)) for s in settings]
+    return Question(tuple(thinned), int(kept.sum()), state_only=question.state_only)

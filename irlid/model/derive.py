@@ -41,11 +41,17 @@ def reachable(parts: Parts) -> Parts:
 
 def keep_states_acting(parts: Parts, acting: Mask) -> Parts:
     """Make every other state terminal."""
-    old = parts.dynamics
-    counts = np.diff(old.pair_start)
-    kept = np.repeat(acting, counts)
+    kept = np.repeat(acting, np.diff(parts.dynamics.pair_start))
     if not kept.any():
         raise InputError("no state would be left with an action")
+    return parts._replace(
+        dynamics=keep_pairs(parts.dynamics, kept),
+        action=None if parts.action is None else parts.action[kept],
+        columns={name: values[kept] for name, values in parts.columns.items()},
+    )
+
+
+def keep_pairs(old: Dynamics, kept: Mask) -> Dynamics:
     chances, kept_edges = None, kept
     if old.chances is not None:
         edge_start, values, precision, exact = old.chances
@@ -54,12 +60,8 @@ def keep_states_acting(parts: Parts, acting: Mask) -> Parts:
         if sizes[kept].max() > 1:
             exact = exact and exact.take(kept_edges)
             chances = Chances(_starts(sizes[kept]), values[kept_edges], precision, exact)
-    return parts._replace(
-        dynamics=Dynamics(_starts(counts * acting), old.target[kept_edges], old.initial, chances),
-        action=None if parts.action is None else parts.action[kept],
-        columns={name: values[kept] for name, values in parts.columns.items()},
-    )
+    return Dynamics(_starts(kept)[old.pair_start], old.target[kept_edges], old.initial, chances)
 
 
-def _starts(sizes: Positions) -> Positions:
+def _starts(sizes: Positions | Mask) -> Positions:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes)])
