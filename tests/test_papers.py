@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
 
 import irlid
 from irlid import Domain, Expert
@@ -55,6 +56,16 @@ def test_kim_proposition_1_strong_implies_weak():
     assert all(irlid.is_weakly_identifiable(domain, 6) for domain in strong)
 
 
+def test_kim_proposition_2_returns_must_fix_the_reward():
+    verdicts = set()
+    for model, domain in single_start_domains(80, stochastic=True):
+        if irlid.is_weakly_identifiable(domain, 4):
+            along_paths = oracle.invisible_space(model, [0], 4, 1, each_successor=True)
+            verdicts.add(verdict := bool(irlid.audit(domain, 4)))
+            assert verdict == (oracle.ambiguity_of(along_paths, domain.n_pairs) == 0)
+    assert verdicts == {True, False}
+
+
 def test_kim_corollary_1_full_path_rank():
     verdicts = set()
     for (_, domain), horizon in itertools.product(single_start_domains(60), (2, 4, 6)):
@@ -73,6 +84,26 @@ def test_kim_theorem_2_twice_the_covering_time_suffices():
             for discount in (1, NINE_TENTHS):
                 assert irlid.audit(domain, 2 * covering + 1, discount)  # T = 2 T0
     assert covered > 50
+
+
+def test_kim_proposition_3_and_corollary_2_aperiodicity():
+    verdicts = set()
+    for model, domain in single_start_domains(200):
+        if connected_components(domain.pair_graph(), connection="strong")[0] == 1:
+            verdicts.add(is_aperiodic := irlid.period(domain.pair_graph()) == 1)
+            assert irlid.is_coverable(domain) == bool(irlid.audit(domain, "some")) == is_aperiodic
+            assert (oracle.ambiguity(model, [0], len(model) ** 2) == 0) == is_aperiodic
+    assert verdicts == {True, False}
+
+
+def test_kim_corollary_3_and_theorem_4_covering_only_suffices():
+    one_way = Domain.from_successors([[0, 1], [1, 2], [2, -1]], initial=0)
+    assert irlid.mdp_cover_test(one_way)
+    shortest = 2 * irlid.covering_time(one_way) + 1
+    assert all(irlid.audit(one_way, horizon) for horizon in range(shortest, shortest + 5))
+    two_sources = Domain.from_successors([[0, 2], [1, 2], [2, -1]], initial=[0, 1])
+    assert not irlid.mdp_cover_test(two_sources)
+    assert irlid.audit(two_sources, "some")
 
 
 def test_cao_theorem_1_every_potential_is_free():
@@ -97,6 +128,16 @@ def test_cao_theorem_2_value_distinguishing():
         )
         assert verdict == (oracle.rank(stacked.tolist()) == 2 * 4 - 1)
     assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize(("a", "b"), [(2, 3), (3, 5), (4, 7)])
+def test_cao_lemma_1_coprime_cycles_give_every_long_return(a, b):
+    successors = [[(x + 1) % b] + [0] * (x == a - 1) for x in range(b)]
+    layers = to_domain(successor_model(successors), [0]).layers()
+    assert not layers[a * b - a - b][0]
+    assert all(layers[time][0] for time in range(a * b, 3 * a * b))
+    # The lemma promises two ways to make up each such time.
+    assert sum((a * b + 1 - laps * a) % b == 0 for laps in range(b + 1)) == 1
 
 
 def test_cao_theorems_3_and_4_access_is_necessary_and_action_rank_suffices():
@@ -168,6 +209,21 @@ def test_cao_corollary_2_enough_independent_actions_act_as_deterministic():
                 [{y: share * (1 + (y in action)) for y in targets} for action in actions]
             )
         assert irlid.min_horizon(to_domain(blurred, [0])) == irlid.min_horizon(crisp)
+
+
+def test_cao_theorem_5_which_policies_have_a_state_reward():
+    verdicts = set()
+    for seed, (model, _) in enumerate(single_start_domains(60, stochastic=True)):
+        rng, n = random.Random(seed), len(model)
+        domain = to_domain(model, list(range(n)))
+        rows = [[a.get(y, 0) - acts[0].get(y, 0) for y in range(n)] for acts in model for a in acts]
+        odds = [[0, *(rng.randint(-2, 2) for _ in actions[1:])] for actions in model]
+        augmented = [[*row, gap] for row, gap in zip(rows, itertools.chain(*odds), strict=True)]
+        verdicts.add(is_solvable := oracle.rank(augmented) == oracle.rank(rows))
+        policy = np.concatenate([np.exp(logs) / np.exp(logs).sum() for logs in odds])
+        found = irlid.recover(Expert(domain, math.inf, 0.9), policy, reward="state")
+        assert (found.residual < 1e-8) == is_solvable, seed
+    assert verdicts == {True, False}
 
 
 def test_cao_corollaries_3_and_4_state_rewards():
