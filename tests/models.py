@@ -1,13 +1,15 @@
-"""Small random models in the oracle's form, and the way from that form to a `Domain`."""
+"""Small random models in the oracle's form, and the ways between that form and a `Domain`."""
 
 import json
 import os
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import irlid
+from irlid.model.dynamics import Chances, Dynamics
 
 
 def random_model(rng, max_states=6, stochastic=False, terminals=True):
@@ -34,6 +36,23 @@ def random_model(rng, max_states=6, stochastic=False, terminals=True):
 
     model = [actions(x) for x in range(n)]
     initial = sorted({0, *rng.sample(range(n), rng.choice([0, 0, rng.randint(0, n)]))})
+    return model, initial
+
+
+def any_model(rng, stochastic):
+    """Sometimes two parts, with a one-way bridge or none, and initial states anywhere."""
+    if rng.random() < 0.5:
+        model, initial = random_model(rng, 6, stochastic)
+    else:
+        model, initial = random_model(rng, 4, stochastic)
+        other, starts = random_model(rng, 3, stochastic)
+        n = len(model)
+        model += [[{y + n: p for y, p in action.items()} for action in row] for row in other]
+        initial += [x + n for x in starts]
+        if rng.random() < 0.7:
+            model[rng.randrange(n)].append({rng.randrange(n, len(model)): Fraction(1)})
+    if rng.random() < 0.3:
+        initial = sorted(rng.sample(range(len(model)), rng.randint(1, len(model))))
     return model, initial
 
 
@@ -65,6 +84,43 @@ def to_domain(model, initial, number=Fraction):
     state, action, next_state, chance = map(list, zip(*edges, strict=True))
     starts = [x for x in initial if x in {*state, *next_state}]
     return irlid.Domain.from_edges(state, action, next_state, chance, initial=starts)
+
+
+def dynamics_of(model, initial):
+    """Unlike a `Domain` made from edges, this keeps the terminal states that no edge enters."""
+    rows = [sorted(action.items()) for actions in model for action in actions]
+    chances = None
+    if any(len(row) > 1 for row in rows):
+        values = np.array([float(chance) for row in rows for _, chance in row])
+        chances = Chances(np.cumsum([0, *map(len, rows)]), values, 1e-16, None)
+    target = np.array([y for row in rows for y, _ in row], np.int32)
+    pair_start = np.cumsum([0, *map(len, model)])
+    return Dynamics(pair_start, target, np.array(initial, np.int32), chances)
+
+
+def model_of(domain):
+    """The domain in the oracle's form, by state index."""
+    dynamics, model = domain.dynamics, [[] for _ in domain.states]
+    chances = dynamics.chances
+    values = [1] * domain.n_pairs
+    if chances:
+        values = chances.exact.fractions() if chances.exact else chances.values.tolist()
+    for pair, state in enumerate(dynamics.pair_state):
+        edges = range(*dynamics.edge_start[pair : pair + 2])
+        targets = dynamics.target[edges].tolist()
+        assert targets == sorted(set(targets))
+        model[state].append(dict(zip(targets, (values[e] for e in edges), strict=True)))
+    assert (chances is None) == all(len(action) == 1 for actions in model for action in actions)
+    return model
+
+
+def table_of(domain):
+    """{(state, action): {next state: probability}}, by label and in the order of the pairs."""
+    rows = [action for actions in model_of(domain) for action in actions]
+    return {
+        pair: {domain.states[y]: chance for y, chance in row.items()}
+        for pair, row in zip(domain.pairs, rows, strict=True)
+    }
 
 
 def reference(name):

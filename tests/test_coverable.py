@@ -8,8 +8,7 @@ import irlid
 from irlid import Domain
 from irlid.structure.coverable import covering_starts
 from tests import oracle
-from tests.models import random_model, successor_model, to_domain
-from tests.test_verdict import any_model, dynamics_of
+from tests.models import any_model, dynamics_of, random_model, successor_model, to_domain
 
 
 def covers(model, action):

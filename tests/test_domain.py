@@ -8,32 +8,7 @@ from scipy import sparse
 
 from irlid import ALL, Domain, InputError, Text
 from tests import oracle
-from tests.models import random_model, to_domain
-
-
-def model_of(domain):
-    """The domain in the oracle's form, by state index."""
-    dynamics, model = domain.dynamics, [[] for _ in domain.states]
-    chances = dynamics.chances
-    values = [1] * domain.n_pairs
-    if chances:
-        values = chances.exact.fractions() if chances.exact else chances.values.tolist()
-    for pair, state in enumerate(dynamics.pair_state):
-        edges = range(*dynamics.edge_start[pair : pair + 2])
-        targets = dynamics.target[edges].tolist()
-        assert targets == sorted(set(targets))
-        model[state].append(dict(zip(targets, (values[e] for e in edges), strict=True)))
-    assert (chances is None) == all(len(action) == 1 for actions in model for action in actions)
-    return model
-
-
-def table_of(domain):
-    """{(state, action): {next state: probability}}, by label and in the order of the pairs."""
-    rows = [action for actions in model_of(domain) for action in actions]
-    return {
-        pair: {domain.states[y]: chance for y, chance in row.items()}
-        for pair, row in zip(domain.pairs, rows, strict=True)
-    }
+from tests.models import model_of, random_model, table_of, to_domain
 
 
 def dense(model):

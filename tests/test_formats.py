@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from irlid import ALL, InputError, Text, load
-from tests.test_domain import table_of
+from tests.models import table_of
 
 ROADS = """<NUMBER OF NODES> 99
 <FIRST THRU NODE> 1

@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 from irlid import Domain, InputError, load
-from tests.test_domain import table_of
+from tests.models import table_of
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from bench import graphs
 from irlid import budget
 from irlid.structure import components, verdict
 from irlid.structure.survey import survey
-from tests.models import successor_model
-from tests.test_verdict import any_model, dynamics_of
+from tests.models import any_model, dynamics_of, successor_model
 
 
 def sparse_model(rng):

@@ -9,8 +9,7 @@ import pytest
 import irlid
 from irlid import Domain, load
 from tests import oracle
-from tests.models import reference
-from tests.test_domain import model_of
+from tests.models import model_of, reference
 
 
 def file(name, **options):

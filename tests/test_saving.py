@@ -6,7 +6,7 @@ import pytest
 
 from irlid import ALL, Domain, InputError, load
 from irlid.model.align import align
-from tests.test_domain import table_of
+from tests.models import table_of
 from tests.test_formats import MAP
 from tests.test_tables import CLEAN
 

@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from irlid import ALL, InputError, load
 from irlid.readers import arrow_csv, delimited, files
-from tests.test_domain import table_of
+from tests.models import table_of
 
 CLEAN = """state,action,next_state,probability,cost
 NA,go,007,0.25,1.5

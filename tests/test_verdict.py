@@ -4,39 +4,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from irlid.model.dynamics import Chances, Dynamics
 from irlid.structure.verdict import examine
 from tests import oracle
-from tests.models import edge_model, random_model, reference_cases, successor_model
-
-
-def dynamics_of(model, initial):
-    """Unlike a `Domain` made from edges, this keeps the terminal states that no edge enters."""
-    rows = [sorted(action.items()) for actions in model for action in actions]
-    chances = None
-    if any(len(row) > 1 for row in rows):
-        values = np.array([float(chance) for row in rows for _, chance in row])
-        chances = Chances(np.cumsum([0, *map(len, rows)]), values, 1e-16, None)
-    target = np.array([y for row in rows for y, _ in row], np.int32)
-    pair_start = np.cumsum([0, *map(len, model)])
-    return Dynamics(pair_start, target, np.array(initial, np.int32), chances)
-
-
-def any_model(rng, stochastic):
-    """Sometimes two parts, with a one-way bridge or none, and initial states anywhere."""
-    if rng.random() < 0.5:
-        model, initial = random_model(rng, 6, stochastic)
-    else:
-        model, initial = random_model(rng, 4, stochastic)
-        other, starts = random_model(rng, 3, stochastic)
-        n = len(model)
-        model += [[{y + n: p for y, p in action.items()} for action in row] for row in other]
-        initial += [x + n for x in starts]
-        if rng.random() < 0.7:
-            model[rng.randrange(n)].append({rng.randrange(n, len(model)): Fraction(1)})
-    if rng.random() < 0.3:
-        initial = sorted(rng.sample(range(len(model)), rng.randint(1, len(model))))
-    return model, initial
+from tests.models import (
+    any_model,
+    dynamics_of,
+    edge_model,
+    reference_cases,
+    successor_model,
+)
 
 
 def check_against_oracle(model, initial, discount):
