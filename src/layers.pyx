@@ -11,6 +11,9 @@ from chunks cimport enlarged, newest_chunk, older_chunk
 from common cimport poll, position_t, state_t
 
 cdef int64_t MAX_MARK_BITS = 1 << 31
+cdef enum:
+    SORT_FROM = 64  # states
+    PATIENCE = 16   # layers to wait for a period of 1 or 2, since a search costs one pass for each
 
 
 cdef class Growth:
@@ -20,8 +23,8 @@ cdef class Growth:
     cdef state_t[::1] states
     cdef position_t[::1] chunk_start
     cdef state_t[::1] latest  # the last whole layer that held each state
-    cdef uint8_t[::1] marks   # a bit for each (time mod period, state), once layers nest
-    cdef int64_t n, checkpoint, work
+    cdef uint8_t[::1] marks   # once layers nest, a bit for each (time mod period, state)
+    cdef int64_t n, checkpoint, nest_at, work
     cdef readonly int64_t n_chunks, onset, period
     cdef readonly bint nested, settled
 
@@ -63,23 +66,48 @@ cdef class Growth:
         cdef int64_t time = self.n_chunks, i, end = self.chunk_start[time]
         cdef position_t edge
         cdef state_t x, y
-        for i in range(self.chunk_start[time - 1], self.chunk_start[time]):
-            x = self.states[i]
-            for edge in range(self.start[x], self.start[x + 1]):
-                y = self.target[edge]
-                self.states[end] = y
-                end += self.latest[y] != time
-                self.latest[y] = time
-            poll(&self.work, 1 + self.start[x + 1] - self.start[x])
+        if self.n >= SORT_FROM and 16 * self.size(time - 1) > self.n:
+            end = self.list_in_order(time)
+        else:
+            for i in range(self.chunk_start[time - 1], self.chunk_start[time]):
+                x = self.states[i]
+                for edge in range(self.start[x], self.start[x + 1]):
+                    y = self.target[edge]
+                    self.states[end] = y
+                    end += self.latest[y] != time
+                    self.latest[y] = time
+                poll(&self.work, 1 + self.start[x + 1] - self.start[x])
         self.chunk_start[time + 1] = end
         self.n_chunks += 1
+        self.find_period(time)
         if not self.period:
-            self.find_period(time)
-        if self.period and self.size(time) == self.size(time - self.period):
+            return 0
+        if self.size(time) == self.size(time - self.period):
             self.onset, self.n_chunks, self.settled = time - self.period, time, True
-        elif self.period and self.period * self.n <= MAX_MARK_BITS:
+        elif self.period * self.n <= MAX_MARK_BITS and (self.period <= 2 or time >= self.nest_at):
             self.nest(time)
         return 0
+
+    cdef int64_t list_in_order(self, int64_t time) except -1 nogil:
+        """For a large layer: its marks fit in the cache, and its edges are then read in order."""
+        cdef int64_t i, end = self.chunk_start[time]
+        cdef const position_t* start = &self.start[0]
+        cdef const state_t* target = &self.target[0]
+        cdef position_t edge
+        cdef state_t x
+        with gil:
+            self.marks = np.zeros(self.n, np.uint8)
+        cdef uint8_t* marks = &self.marks[0]
+        for i in range(self.chunk_start[time - 1], self.chunk_start[time]):
+            x = self.states[i]
+            for edge in range(start[x], start[x + 1]):
+                marks[target[edge]] = 1
+            poll(&self.work, 1 + start[x + 1] - start[x])
+        for x in range(self.n):
+            self.states[end] = x
+            end += marks[x]
+            self.latest[x] = time if marks[x] else self.latest[x]
+        return end
 
     cdef int64_t size(self, int64_t chunk) noexcept nogil:
         return self.chunk_start[chunk + 1] - self.chunk_start[chunk]
@@ -90,9 +118,11 @@ cdef class Growth:
         cdef int k
         earlier[:] = [time - 1, max(time - 2, 0), 0, self.checkpoint]
         for k in range(4):
+            if self.period and time - earlier[k] >= self.period:
+                continue
             if self.is_inside(earlier[k], time):
+                self.nest_at = self.nest_at if self.period else time + PATIENCE
                 self.period = time - earlier[k]
-                return
         if time > 2 * self.checkpoint:
             self.checkpoint = time
 

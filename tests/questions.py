@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irlid.algebra import numerical
-from irlid.engine import arithmetic, dense, establish, solve
+from irlid.engine import arithmetic, dense, equations, establish, solve
 from tests import oracle
 from tests.models import random_model, to_domain
 
@@ -70,6 +70,7 @@ def _generic(rng, action):
 def take_the_large_routes(monkeypatch):
     """Make small models go through the presolves and sieves that large ones do."""
     monkeypatch.setattr(solve, "UNROLL_WHOLLY", 0)
+    monkeypatch.setattr(equations, "TIE_FROM", 0)
     monkeypatch.setattr(dense, "MOST_ENTRIES", 0)
     for module in (solve, establish):
         monkeypatch.setattr(module, "first_work_limit", lambda *_: 1)

@@ -183,6 +183,18 @@ def test_layers():
         assert layers.full_from() == (None if 89 in short else max(short, default=-1) + 1)
 
 
+def test_layers_of_larger_graphs():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        table = rng.integers(600, size=(600, 2)) // (seed % 3 + 1) * (seed % 3 + 1)
+        table = (table + np.arange(1, 601)[:, None] % (seed % 3 + 1)) % 600
+        table[rng.random(600) < seed % 4 / 4, 1] = -1
+        layers, layer = irlid.Domain.from_successors(table, initial=0).layers(), {0}
+        for time in range(120):
+            assert set(np.flatnonzero(layers[time])) == layer, (seed, time)
+            layer = set(table[list(layer)].ravel()) - {-1}
+
+
 def test_relabelling_changes_no_answer():
     for seed in range(100):
         rng, case = random.Random(seed), random_case(seed, inexact=seed % 2)

@@ -35,6 +35,13 @@ def test_long_rings_take_one_pass():
     assert least == [n, 2 * n - 1]
 
 
+def test_a_few_known_rewards_do_not_mend_a_periodic_domain():
+    n = 20_000
+    ring = Domain.from_successors((np.arange(n)[:, None] + [1, -1]) % n, initial=0)
+    known = np.where(np.arange(2 * n) < 5, 0, np.nan)
+    assert irlid.min_horizon(ring, 0.9, known=known) is None
+
+
 def test_the_discount_moves_the_least_horizon():
     domain = to_domain(successor_model([[1], [2], [0, 1]]), [2])
     assert (irlid.min_horizon(domain), irlid.min_horizon(domain, 0.9)) == (5, 4)

@@ -6,7 +6,7 @@ decisions. The system says that all forms of a pair agree. A finite horizon is u
 as asked, so the system may allow too much; `System.pending` lists the settings still to be checked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,9 @@ from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.model.dynamics import Dynamics
 from irlid.model.layers import Chunks
+
+TIE_FROM = 200  # states; below that, unrolling is as quick
+TIE_STEPS = 3
 
 
 class System(NamedTuple):
@@ -67,10 +70,10 @@ class Equations:
         (setting,) = self.question.settings
         steers, visits = self._steering_states(setting), setting.visits
         if steers is None or steers.all():
-            ties, is_complete = _ties(setting)
-            bound = visits.unseen_pairs + visits.n_seen - ties
-            if is_complete or bound <= floor:
-                return bound
+            for ties, is_complete in _ties(setting):
+                bound = visits.unseen_pairs + visits.n_seen - ties
+                if is_complete or bound <= floor:
+                    return bound
         self.extend(work_limit, floor)
         unrolling = self._unrollings[setting]
         bound = unrolling.free_parameters + visits.unseen_pairs
@@ -178,17 +181,25 @@ class Equations:
         return System(matrix, None, last_values, pending, powers, len(terms))
 
 
-def _ties(setting: Setting) -> tuple[int, bool]:
-    """Some of the equations between parameters that one forward pass finds; are they all?"""
-    graph, span = setting.dynamics.graph, setting.span
-    if setting.chunks.period == 1:
-        return count_ties(*graph, setting.chunks, span)
-    if span < 2:
-        return 0, True
-    # The states that can be occupied at both of the last decisions tie their successors.
-    twice = np.flatnonzero(setting.layers[span - 2] & (setting.visits.last == span - 1))
-    last_steps = Chunks(twice.astype(np.int32), np.array([0, len(twice)]), 0, 1, True)
-    return count_ties(*graph, last_steps, 2)[0], False
+def _ties(setting: Setting) -> Iterator[tuple[int, bool]]:
+    """Counts of equations between parameters that a forward pass finds, and if they are all."""
+    graph, span, chunks = setting.dynamics.graph, setting.span, setting.chunks
+    if chunks.period == 1:
+        yield count_ties(*graph, chunks, span)
+    if setting.dynamics.n_states < TIE_FROM or (
+        chunks.period == 1 and chunks.onset < span - TIE_STEPS
+    ):
+        return
+    # The states that can be occupied at every decision from some time on form growing layers.
+    staying, added = setting.visits.last == span - 1, []
+    for time in range(span - 2, max(span - 2 - TIE_STEPS, -1), -1):
+        layer = setting.layers[time]
+        added.append(np.flatnonzero(staying & ~layer))
+        staying &= layer
+    parts = [np.flatnonzero(staying), *added[:0:-1]]
+    start = np.cumsum([0, *map(len, parts)])
+    growing = Chunks(np.concatenate(parts, dtype=np.int32), start, 0, 1, True)
+    yield count_ties(*graph, growing, len(added) + 1)[0], False
 
 
 def _evaluate(

@@ -1,5 +1,7 @@
 """How many solutions a question has for plain reasons."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from irlid.engine.question import Question
@@ -25,6 +27,10 @@ class Floor:
             self.value += visits.n_missing - (given and visits.n_missing == visits.n_seen)
         elif question.features is None and given and question.unseen.all():
             self.value -= 1
+        if question.is_known is not None and question.features is None:
+            # Each known pair takes away at most one dimension.
+            unknown = Floor(replace(question, known=None))
+            self.value = max(self.value, unknown.value - int(np.count_nonzero(question.is_known)))
 
     def raised(self) -> int:
         """The bound, after the search for a better one that costs a pass over the graph."""

@@ -88,14 +88,14 @@ class Question:
 def read_question(experts: Sequence[Expert], reward: Any, known: Any) -> Question:
     """The one gate for experts and reward classes."""
     first = read_experts(experts)[0].domain
-    columns: Mapping[str, Floats] = first.parts.columns
+    columns: Mapping[str, Floats] | None = first.columns
     n_pairs, owners = first.n_pairs, None
     positions: list[Positions | None] = [None] * len(experts)
     if any(expert.domain is not first for expert in experts):
         union = align([expert.domain for expert in experts])
         if any(place is not union.positions[0] for place in union.positions):
             n_pairs, owners, positions = union.n_pairs, union.pair_state, list(union.positions)
-            columns = columns if n_pairs == first.n_pairs else {}
+            columns = columns if n_pairs == first.n_pairs else None
     settings = tuple(
         Setting(expert.domain.dynamics, expert.horizon, read_discount(expert.discount), place)
         for expert, place in zip(experts, positions, strict=True)

@@ -122,7 +122,7 @@ def _rounding_shown(values: Floats) -> float:
     return max(half_digit / largest * is_text, last_bit * (last_bit < 1e-6))
 
 
-def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Features:
+def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats] | None) -> Features:
     """From a matrix, dense or sparse, or from a list of the domain's column names."""
     names = None
     if isinstance(reward, list | tuple) and reward and all(isinstance(n, str) for n in reward):
@@ -151,7 +151,7 @@ def _read_sparse(reward: Any, n_pairs: int) -> Features:
     return Features(start, column, read_numbers(matrix.data, "the features"), shape[1])
 
 
-def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Floats | None:
+def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats] | None) -> Floats | None:
     """The known rewards, NaN elsewhere; None if there are none."""
     array = _column(known, columns) if isinstance(known, str) else as_array(known, "known")
     if array.shape != (n_pairs,) or array.dtype.kind not in "fiuO":
@@ -168,10 +168,12 @@ def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats]) -> Float
     return None if np.isnan(values).all() else values
 
 
-def _column(name: str, columns: Mapping[str, Floats]) -> Floats:
-    if name not in columns:
-        choices = ", ".join(map(quote, columns)) or "none"
-        raise InputError(f"the domain has no numeric column {quote(name)}; it has {choices}")
+def _column(name: str, columns: Mapping[str, Floats] | None) -> Floats:
+    if columns is None:
+        raise InputError(
+            f"column {quote(name)} of the first domain does not cover the other experts' pairs; "
+            "pass an array over the union of the pairs"
+        )
     return columns[name]
 
 

@@ -122,16 +122,22 @@ class HorizonSearch:
 
     def _scan(self, first: int) -> int | None:
         """Here a yes may be followed by a no, so every horizon is tried."""
-        horizon, setting, last = first, self.setting, None
-        while last is None or horizon <= last:
+        if self._identifies_at(first):
+            return first
+        chunks, streak = self.setting.layers.chunks(), 0
+        repeats = chunks.has_ended or self.setting.layers.all_recur()
+        last = chunks.onset if chunks.has_ended else self.setting.stable_from() + chunks.period
+        last = last if repeats else max(last, first + LEAST_SEARCH)
+        for horizon in range(first + 1, last + 1):
             if self._identifies_at(horizon):
                 return horizon
-            if last is None:
-                chunks = setting.layers.chunks()
-                repeats = chunks.has_ended or setting.layers.all_recur()
-                last = chunks.onset if chunks.has_ended else setting.stable_from() + chunks.period
-                last = last if repeats else max(last, first + LEAST_SEARCH)
-            horizon += 1
+            # Once the layers have settled, the floor repeats with them.
+            is_plain_no = self.tried is not None and self.tried.at_least() > 0
+            streak = (
+                streak + 1 if is_plain_no and horizon > chunks.count_stored + chunks.period else 0
+            )
+            if streak == chunks.period:
+                return None
         if repeats:
             return None
         raise UndecidedError(

@@ -84,7 +84,7 @@ def repair(
 
     require_domain(domain)
     if known is not None:
-        known = read_known(known, domain.n_pairs, domain.parts.columns)
+        known = read_known(known, domain.n_pairs, domain.columns)
     design = Design(domain, horizon, discount, reward, known)
     found: list[Repair] = []
     doubt = UndecidedError("the reward is not identifiable, and no small change was found to help")

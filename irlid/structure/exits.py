@@ -9,6 +9,8 @@ from irlid.model.dynamics import Dynamics
 
 def steps_to(dynamics: Dynamics, goals: Mask, taken: Mask | None = None) -> States:
     """The fewest decisions from each state to a goal, by the pairs `taken`; -1 for no way."""
+    if not goals.any():
+        return np.full(dynamics.n_states, -1, np.int32)
     edges_of = np.diff(dynamics.edge_start)
     source, target = np.repeat(dynamics.pair_state, edges_of), dynamics.target
     if taken is not None:
