@@ -191,7 +191,9 @@ def test_without_control_the_policy_is_myopic():
         (lambda: lqg.fitting_reward(AGENT, Policy(0, 0, 0)), "k3"),
         (lambda: lqg.fitting_reward(AGENT, Policy(5, 0, 1)), "not stable"),
         (lambda: lqg.recover([AGENT, AGENT], Policy(0, 0, 1)), "2 agents and 1 policies"),
+        (lambda: lqg.recover([AGENT], None), "1 agents and 0 policies"),
         (lambda: lqg.ambiguity([]), "one or more"),
+        (lambda: lqg.ambiguity(np.array(1.0)), "one or more"),
         (lambda: lqg.ambiguity(AGENT, reward="action"), "state-action"),
     ],
 )

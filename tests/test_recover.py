@@ -288,6 +288,8 @@ def test_bad_rows_are_named(row, message):
     ("change", "message"),
     [
         ({"experts": LOOP}, "Expert"),
+        ({"experts": np.array(1.0)}, "Expert"),
+        ({"policies": np.array(1.0)}, "each of the 1 experts"),
         ({"policies": np.full((3, 4), 0.5)}, "each of the 1 experts"),
         ({"policies": [[0.5] * 4]}, r"shape \(3, 4\)"),
         ({"policies": [[["a"] * 4] * 3]}, "real numbers"),

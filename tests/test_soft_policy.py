@@ -228,6 +228,13 @@ def test_any_array_of_real_numbers_is_a_reward():
         assert (soft_policy(STAY_OR_STOP, reward, np.int32(2)) == expected).all()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("temperature", [np.float16(0.5), np.longdouble(0.5), Fraction(1, 2)])
+def test_any_real_number_is_a_temperature(temperature):
+    expected = soft_policy(STAY_OR_STOP, [1, 0], 2, temperature=0.5)
+    assert (soft_policy(STAY_OR_STOP, [1, 0], 2, temperature=temperature) == expected).all()
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -242,6 +249,9 @@ def test_any_array_of_real_numbers_is_a_reward():
         ({"discount": 0}, "discount"),
         ({"temperature": 0}, "temperature"),
         ({"temperature": math.nan}, "temperature"),
+        ({"temperature": Fraction(1, 10**400)}, "temperature"),
+        ({"temperature": 10**400}, "temperature"),
+        ({"temperature": np.timedelta64(1)}, "temperature"),
     ],
 )
 def test_bad_input(change, message):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from irlid.errors import InputError, UndecidedError
@@ -76,7 +77,8 @@ def recover(
     """
     if isinstance(agents, Agent) or isinstance(policies, Policy):
         policies = [policies]  # type: ignore[list-item]
-    team, places, seen = _read_agents(agents), _read_class(reward), list(policies)
+    team, places = _read_agents(agents), _read_class(reward)
+    seen: list[Any] = list(policies) if np.iterable(policies) else []
     if len(seen) != len(team):
         raise InputError(f"there are {len(team)} agents and {len(seen)} policies")
     observed = [
@@ -103,7 +105,7 @@ def recover(
 
 
 def _read_agents(agents: Agent | Iterable[Agent]) -> list[Agent]:
-    team = list(agents) if isinstance(agents, Iterable) else [agents]
+    team = list(agents) if np.iterable(agents) else [agents]
     if not team or not all(isinstance(agent, Agent) for agent in team):
         raise InputError(f"expected one or more of irlid.lqg.Agent, not {agents!r}")
     return team

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -59,11 +60,13 @@ def soft_policy(
 
 
 def read_temperature(temperature: Any) -> float:
-    if isinstance(temperature, Real) and not isinstance(temperature, bool):
-        number: Any = temperature
-        if 0 < number < 2**1023:
-            return float(number)
-    raise InputError(f"the temperature must be a positive number, not {quote(temperature)}")
+    if isinstance(temperature, Real) and not isinstance(temperature, bool | np.timedelta64):
+        with suppress(OverflowError):
+            if 0 < (number := float(temperature)) < 2**1023:
+                return number
+    raise InputError(
+        f"the temperature must be a positive number that fits a float, not {quote(temperature)}"
+    )
 
 
 def _read_reward(domain: Domain, reward: Any) -> Floats:

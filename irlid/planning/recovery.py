@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from irlid.arrays import Floats
 from irlid.engine.audit import audit_experts
 from irlid.engine.expert import Expert
@@ -66,9 +68,9 @@ def recover(
 
     if isinstance(experts, Expert):
         experts, policies = [experts], [policies]
-    team = list(experts) if isinstance(experts, Iterable) else []
+    team = list(experts) if np.iterable(experts) else []
     question = read_question(team, reward, known)
-    arrays = list(policies) if isinstance(policies, Iterable) else []
+    arrays = list(policies) if np.iterable(policies) else []
     if len(arrays) != len(team):
         raise InputError(
             f"policies must be a list with an array for each of the {len(team)} experts, "
