@@ -1,7 +1,7 @@
 """Brute force, straight from the definition. It shares no code with irlid.
 
 A model is a list with one entry for each state: the list of its actions, each a dict from
-successor to Fraction. A reward change is invisible when there are numbers W_t(x) with
+successor to Fraction. A reward change is invisible if some values W_t(x) satisfy
 
     change(x, a) + discount * sum_y P(y|x,a) W_{t+1}(y) = W_t(x)
 
