@@ -99,7 +99,7 @@ def _effect(setting: Setting, change: Floats, noise: float) -> float:
     for _ in range(int(setting.horizon)):
         check()
         layers.append(np.packbits(layer))
-        layer = entering @ layer[state]
+        layer = np.asarray(entering @ layer[state])
     values, effect = np.zeros((dynamics.n_states, 2)), 0.0
     for packed in reversed(layers):
         check()

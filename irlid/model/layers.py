@@ -77,9 +77,9 @@ class Layers:
                 f"(that is {growth.n_chunks:,} decisions)"
             )
         if growth.settled or growth.nested:
-            chunks = Chunks(*arrays, growth.onset, growth.period, growth.settled)
+            chunks = Chunks(arrays[0], arrays[1], growth.onset, growth.period, growth.settled)
         else:
-            chunks = Chunks(*arrays, growth.n_chunks, 1, False)
+            chunks = Chunks(arrays[0], arrays[1], growth.n_chunks, 1, False)
         self._growth = growth
         return chunks
 
