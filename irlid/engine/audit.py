@@ -139,7 +139,7 @@ def _audit_some(experts: Sequence[Expert], search: HorizonSearch) -> Report:
     if search.exists():
         return SomeHorizonReport(experts, search, search.certainty)
     if not findings.fills:
-        why = "the layers never fill, so it has no single value; audit at a given horizon"
+        why = "the layers never fill, so it can vary with the horizon; audit at a given one"
         return SomeHorizonReport(experts, search, Established(1).given(search.certainty), why)
     if search.graph_decides and search.setting.dynamics.is_deterministic and not findings.has_sink:
         return SomeHorizonReport(experts, search, Established(findings.fold_classes - 1))
