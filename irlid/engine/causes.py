@@ -27,7 +27,7 @@ def plain_cause(question: Question, name: Name) -> Cause | None:
         if not findings.identifiable:
             witness, _ = findings.witness(setting.discount.value, int(setting.horizon))
             return Cause(findings.explain(name), witness)
-    if question.features is None and (cause := _unseen(question, name)) is not None:
+    if (cause := _unseen(question, name)) is not None:
         return cause
     if not question.is_plain:
         return _bonus_on_states(question, name)
@@ -35,10 +35,7 @@ def plain_cause(question: Question, name: Name) -> Cause | None:
 
 
 def _unseen(question: Question, name: Name) -> Cause | None:
-    free = question.unseen if question.is_known is None else question.unseen & ~question.is_known
-    pair_state, first = question.pair_state, question.settings[0]
-    if question.state_only:
-        free = free & ~np.isin(pair_state, pair_state[~free])
+    free, pair_state, first = question.free_unseen(), question.pair_state, question.settings[0]
     if not free.any():
         return None
     states = np.unique(pair_state[free])

@@ -1,24 +1,20 @@
-"""The question as one sparse system.
+"""The question as one sparse system, with its finite horizons unrolled only as far as asked.
 
-Each source of equations writes the reward change as linear forms in unknowns of its own: the class
-in its parameters, an infinite horizon in a potential, a finite one in the values of its last
-decisions. The system says that all forms of a pair agree. A finite horizon is unrolled only as far
-as asked, so the system may allow too much; `System.pending` lists the settings still to be checked.
+The system may therefore allow too much; `System.pending` lists the settings still to be checked.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from irlid._kernels import forms
 from irlid._kernels.blocks import full_rank_blocks
 from irlid._kernels.intervals import Unrolling
 from irlid._kernels.ties import count_ties
 from irlid.algebra.gap import Gap
 from irlid.algebra.sparse import Sparse
-from irlid.arrays import Array, Positions, States
+from irlid.arrays import Array
 from irlid.engine.arithmetic import Arithmetic
+from irlid.engine.forms import Forms, System, evaluate
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.model.dynamics import Dynamics
@@ -26,15 +22,6 @@ from irlid.model.layers import Chunks
 
 TIE_FROM = 200  # states; below that, unrolling is as quick
 TIE_STEPS = 3
-
-
-class System(NamedTuple):
-    matrix: Sparse
-    block_start: Positions | None  # runs of rows over the successors of one state
-    changes: Callable[[], Sparse]  # from unknowns to changes; in a plain question, to last values
-    pending: list[Setting]
-    powers: int  # of the discounts, that a row can span
-    longest: int  # terms in a form
 
 
 class Equations:
@@ -95,65 +82,21 @@ class Equations:
     def system(self, arithmetic: Arithmetic) -> System:
         if self.question.is_plain and self._unrollings:
             return self._plain_system(arithmetic)
-        question, p = self.question, arithmetic.prime
-        n_pairs, pair_state = question.n_pairs, question.pair_state
-        parts: list[Sparse] = []
-        row_pairs: list[Positions] = []
-        if question.features is not None:
-            parts.append(arithmetic.features(question.features))
-        elif question.state_only:
-            state = np.cumsum(np.diff(pair_state, prepend=pair_state[0]) != 0)
-            parts.append(Sparse.selecting(state, int(state[-1]) + 1, p))
-        row_pairs += [np.arange(n_pairs)] * len(parts)
-        width = parts[0].width if parts else 0
-        shared = np.full(pair_state[-1] + 1, -1, np.int32)
-        pending, powers, longest = [], 0, 0
+        question, pending = self.question, []
+        forms = Forms(question, arithmetic)
         # Finite horizons go first: their forms are short, and so make the best owners.
         for setting in sorted(question.settings, key=lambda setting: not setting.is_finite):
-            if setting in self._unrollings:
-                start, terms, pairs, added, _ = self._unrollings[setting].equations()
-                terms[:, 0] += width
-                if self._unrollings[setting].steps < setting.span:
+            if (unrolling := self._unrollings.get(setting)) is not None:
+                forms.add_unrolled(setting, unrolling)
+                if unrolling.steps < setting.span:
                     pending.append(setting)
-            elif setting.is_finite or (not p and self.sieves_features(arithmetic)):
+            elif setting.is_finite or (not arithmetic.prime and self.sieves_features(arithmetic)):
                 pending.append(setting)
-                continue
             else:
-                dynamics, keys = setting.dynamics, _state_keys(setting, pair_state)
-                start, terms, pairs, added = forms.shaping_terms(
-                    dynamics, dynamics.distance, keys, shared, width
-                )
-            width += added
-            part, span = _evaluate(setting, start, terms, width, arithmetic)
-            powers = max(powers, span)
-            parts.append(part)
-            if setting.positions is not None:
-                pairs = np.where(pairs < 0, -1, setting.positions[pairs])
-            row_pairs.append(pairs)
-        if (
-            not question.state_only
-            and question.features is None
-            and (pending or question.unseen.any())
-        ):
-            is_free = np.ones(n_pairs + 1, bool)  # the last entry takes the rows of no pair
-            for pairs in row_pairs:
-                is_free[pairs] = False
-            if len(free := is_free[:-1].nonzero()[0]):
-                parts.append(Sparse.selecting(np.arange(width, width + len(free)), 0, p))
-                row_pairs.append(free)
-                width += len(free)
-        stacked = Sparse.stack(parts, width)
-        longest = len(stacked.column)
-        known = None if question.is_known is None else question.is_known.view(np.uint8)
-        start, row, sign, block_start, owner = forms.relations(
-            np.concatenate(row_pairs), pair_state, known
-        )
-        matrix = Sparse(start, row, arithmetic.signs(sign), stacked.height).times(stacked, p)
-
-        def changes() -> Sparse:
-            return Sparse.selecting(owner, stacked.height, p).times(stacked, p)
-
-        return System(matrix, block_start, changes, pending, powers, longest)
+                forms.add_shaping(setting)
+        if pending or question.unseen.any():
+            forms.add_free_pairs()
+        return forms.equate(pending)
 
     def sieves_features(self, arithmetic: Arithmetic) -> bool:
         """Whether the features are so few that each is best tried by itself."""
@@ -168,7 +111,7 @@ class Equations:
         start, terms, _, width, parameter = unrolling.equations()
         not_met = np.flatnonzero((parameter == -2) & setting.seen)
         total = width + len(not_met) + visits.unseen_pairs
-        rows, powers = _evaluate(setting, start, terms, total, arithmetic)
+        rows, powers = evaluate(setting, start, terms, total, arithmetic)
 
         def last_values() -> Sparse:
             parameter[not_met] = np.arange(width, width + len(not_met))
@@ -200,21 +143,3 @@ def _ties(setting: Setting) -> Iterator[tuple[int, bool]]:
     start = np.cumsum([0, *map(len, parts)])
     growing = Chunks(np.concatenate(parts, dtype=np.int32), start, 0, 1, True)
     yield count_ties(*graph, growing, len(added) + 1)[0], False
-
-
-def _evaluate(
-    setting: Setting, start: Positions, terms: States, width: int, arithmetic: Arithmetic
-) -> tuple[Sparse, int]:
-    probabilities = arithmetic.probabilities(setting.dynamics.chances)
-    discount = arithmetic.discount(setting.discount)
-    column, value, powers = forms.evaluate(terms, probabilities, discount, arithmetic.prime)
-    return Sparse(start, column, value, width), powers
-
-
-def _state_keys(setting: Setting, pair_state: States) -> Positions:
-    """The question's number for each of the setting's non-terminal states."""
-    dynamics = setting.dynamics
-    if setting.positions is None:
-        return np.arange(dynamics.n_states)
-    first = setting.positions.take(dynamics.pair_start[:-1], mode="clip")
-    return pair_state[first].astype(np.int64)

@@ -56,12 +56,9 @@ class Floor:
 
 def _unseen_dimensions(question: Question) -> int:
     """The dimension of the class's changes that touch only pairs which nobody is seen to choose."""
-    if question.features is not None:
-        return 0
     if question.is_plain and (setting := question.settings[0]).is_finite:
         return setting.visits.unseen_pairs
-    free = question.unseen if question.is_known is None else question.unseen & ~question.is_known
+    free = question.free_unseen()
     if question.state_only and free.any():
-        first = np.flatnonzero(np.diff(question.pair_state, prepend=-1))
-        free = np.logical_and.reduceat(free, first)
+        return int(np.count_nonzero(np.diff(question.pair_state[free]))) + 1
     return int(np.count_nonzero(free))

@@ -34,11 +34,9 @@ def minor_bits(solution: Solution) -> float:
     question, system = solution.equations.question, solution.system
     if not system.pending:
         rank = system.matrix.width - solution.null_space.dimension
-        return (rank + 1) * row_bits(question, system.powers, system.longest)
+        return (rank + 1) * row_bits(question, system.powers, system.terms)
     # Written in the changes alone, each equation sums over at most a whole horizon.
-    span = max(
-        setting.span for setting in system.pending + list(question.settings) if setting.is_finite
-    )
+    span = max(setting.span for setting in question.settings if setting.is_finite)
     unknowns = sum(setting.dynamics.n_states for setting in question.settings) + question.n_pairs
     return unknowns * span * row_bits(question, 1, question.n_pairs)
 
@@ -65,7 +63,7 @@ def lifts_exactly(solution: Solution) -> bool:
         return False
     bits = _denominator_bits(lifted, len(vectors)) + math.log2(abs(lifted.numerators).max())
     question = solution.equations.question
-    return bits + row_bits(question, system.powers, system.longest) < PRIME_BITS
+    return bits + row_bits(question, system.powers, system.terms) < PRIME_BITS
 
 
 def _denominator_bits(numbers: Rationals | None, per_form: int) -> float:

@@ -76,6 +76,17 @@ class Question:
             unseen[setting.seen_pairs] = False
         return unseen
 
+    def free_unseen(self) -> Mask:
+        """The unseen pairs whose reward can change alone, or with their state if `state_only`."""
+        if self.features is not None:
+            return np.zeros(self.n_pairs, bool)
+        free = self.unseen if self.is_known is None else self.unseen & ~self.is_known
+        if self.state_only and free.any():
+            is_held = np.zeros(self.pair_state[-1] + 1, bool)
+            is_held[self.pair_state[~free]] = True
+            return ~is_held[self.pair_state]
+        return free
+
     def at(self, horizon: int) -> "Question":
         """The one setting at another horizon."""
         return replace(self, settings=(self.settings[0].at(horizon),))
