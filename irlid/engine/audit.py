@@ -80,7 +80,7 @@ def audit_experts(
         with budget.time_limit(time_limit), faint.blamed(experts):
             ambiguity = Ambiguity(question)
             if not ambiguity.value.value:
-                faint.confirm_yes(experts, question, _identifies)
+                faint.confirm_yes(experts, question, identifies)
             return Report(experts, question, ambiguity.value, ambiguity)
     except UndecidedError as error:
         with budget.unlimited():
@@ -112,11 +112,12 @@ def min_horizon(
     with budget.time_limit(time_limit), faint.blamed(experts):
         least = HorizonSearch(question).least
         if least is not None:
-            faint.confirm_yes(experts, question.at(least), _identifies)
+            faint.confirm_yes(experts, question.at(least), identifies)
         return least
 
 
-def _identifies(question: Question) -> bool:
+def identifies(question: Question) -> bool:
+    """The verdict alone."""
     ambiguity = Ambiguity(question)
     return not ambiguity.at_least() and not ambiguity.value.value
 

@@ -15,8 +15,9 @@ from irlid.algebra.gap import StalledError
 from irlid.arrays import Array
 from irlid.budget import check
 from irlid.engine.arithmetic import Arithmetic, Floating, NullSpace
-from irlid.engine.equations import Equations, System
+from irlid.engine.equations import Equations
 from irlid.engine.floor import Floor
+from irlid.engine.forms import System
 from irlid.engine.sieve import Goal, sieve
 from irlid.errors import UndecidedError
 
