@@ -22,7 +22,7 @@ def build(P, initial):
 
 
 @pytest.mark.parametrize("who", ["irlid", "SVD"])
-@pytest.mark.parametrize("side", [5, 11])
+@pytest.mark.parametrize("side", [5, 13])
 def test_finite_horizon(benchmark, side, who):
     horizon = 2 * side + 2
     benchmark.group = f"finite horizon: slippery grid, {side * side} states, {horizon} decisions"
@@ -37,7 +37,7 @@ def test_finite_horizon(benchmark, side, who):
 @pytest.mark.parametrize("who", ["irlid", "irlid, built", "SVD"])
 @pytest.mark.parametrize(
     ("family", "states", "actions", "count"),
-    [("grid", 25, 4, 2), ("grid", 2500, 4, 2), ("dense", 25, 4, 2), ("dense", 400, 20, 3)],
+    [("grid", 25, 4, 2), ("grid", 3600, 4, 2), ("dense", 25, 4, 2), ("dense", 400, 20, 3)],
 )
 def test_experts(benchmark, family, states, actions, count, who):
     benchmark.group = f"{count} experts: {family}, {states} states, {actions} actions"

@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from irlid import budget
 from irlid.engine import faint
-from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.engine.search import HorizonSearch
@@ -48,7 +47,7 @@ def measure(
         return budget.time_limit(time_limit and fraction * time_limit)
 
     def confirm_yes(horizon: int) -> None:
-        faint.confirm_yes(experts, question.at(horizon), lambda q: not Ambiguity(q).value.value)
+        faint.confirm_yes(experts, question.at(horizon), identifies)
 
     least: float | None = math.nan
     is_logarithmic = False
