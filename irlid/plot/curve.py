@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from irlid import budget
 from irlid.engine import faint
+from irlid.engine.audit import identifies
 from irlid.engine.expert import Expert
 from irlid.engine.question import Question
 from irlid.engine.search import HorizonSearch
