@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from irlid.errors import InputError, TimeLimitError
+from irlid.labels import quote
 
 Result = TypeVar("Result")
 
@@ -22,15 +25,23 @@ _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", def
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
     """Make `check()` raise after so many seconds. An enclosing limit that ends sooner stands."""
-    if seconds is None:
-        seconds = math.inf
-    elif not isinstance(seconds, Real) or not seconds > 0:
-        raise InputError(f"time_limit must be a positive number of seconds, not {seconds!r}")
+    seconds = math.inf if seconds is None else _read_seconds(seconds)
     token = _limit.set(min(_limit.get(), (time.monotonic() + seconds, seconds)))
     try:
         yield
     finally:
         _limit.reset(token)
+
+
+def _read_seconds(seconds: Any) -> float:
+    if isinstance(seconds, bool | np.timedelta64) or not (
+        isinstance(seconds, Real) and seconds > 0
+    ):
+        raise InputError(f"time_limit must be a positive number of seconds, not {quote(seconds)}")
+    try:
+        return float(seconds)
+    except OverflowError:
+        return math.inf
 
 
 @contextmanager

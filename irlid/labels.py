@@ -18,7 +18,10 @@ Label: TypeAlias = Any  # any hashable value
 
 def quote(label: Label) -> str:
     """The label as a message shows it: short, and with control characters escaped."""
-    text = repr(plain(label))
+    try:
+        text = repr(plain(label))
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        text = f"<{type(label).__name__} too long to show>"
     text = text if len(text) <= 80 else text[:77] + "..."
     return text if text.isprintable() else repr(text)[1:-1]
 

@@ -8,7 +8,7 @@ from irlid.algebra.dense_rank import dense_rank
 from irlid.algebra.integer_matrix import Entries, read_dense, read_sparse
 from irlid.algebra.sparse_rank import sparse_rank, suits_elimination
 from irlid.budget import time_limit as limited_to
-from irlid.readers.transitions import is_sparse
+from irlid.readers.sparse import is_sparse
 
 
 def exact_rank(matrix: Any, *, time_limit: float | None = None) -> int:

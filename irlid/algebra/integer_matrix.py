@@ -17,7 +17,8 @@ from irlid.budget import check
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.numbers import read_numbers
-from irlid.readers.transitions import as_array, entries
+from irlid.readers.matrices import as_array
+from irlid.readers.sparse import checked_sparse
 
 SMALL = 1 << 62
 Namer = Callable[[int], str]
@@ -69,14 +70,16 @@ def read_dense(matrix: Any) -> Array:
 
 def read_sparse(matrix: Any) -> Entries:
     _check_shape(matrix.shape)
-    _, (row, column), values = entries(matrix, "the matrix")
+    matrix = checked_sparse(matrix, "the matrix")
+    stored = matrix.tocoo()
+    (row, column), values = stored.coords, stored.data
     top, bottom = _fractions(values, lambda i: f"matrix[{row[i]}, {column[i]}]")
     if not top.size:
         return Entries(top, top, top)
     found = Entries(row.astype(np.int64), column.astype(np.int64), top)
     if bottom is not None:
         found = found._replace(value=_without_denominators(found, bottom))
-    if not getattr(matrix, "has_canonical_format", False):
+    if not matrix.has_canonical_format:
         # SciPy would add repeated entries in their own dtype, where they can wrap or round.
         found = found.take(np.lexsort((found.column, found.row)))
         first = np.flatnonzero(np.diff(found.row, prepend=-1) | np.diff(found.column, prepend=-1))

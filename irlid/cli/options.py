@@ -8,11 +8,10 @@ from fractions import Fraction
 from typing import Any, NoReturn
 
 from irlid.cli.text import printable
-from irlid.engine.expert import read_horizon
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.load import FORMATS
-from irlid.model.numbers import read_discount
+from irlid.model.numbers import read_discount, read_horizon
 from irlid.model.selection import Text
 
 STATUSES = "Exit status: 0 identifiable, 1 not, 2 bad input, 3 undecided, 4 internal error."

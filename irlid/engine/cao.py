@@ -12,12 +12,12 @@ from irlid.algebra.sparse import Sparse
 from irlid.arrays import Array, Positions
 from irlid.engine.arithmetic import Arithmetic, Floating, Modular
 from irlid.engine.exact import random_primes
-from irlid.engine.expert import read_horizon, require_domain
 from irlid.engine.heights import primes_needed, row_bits
 from irlid.engine.path_rank import finite_question, rank_of_returns
 from irlid.engine.question import Question
 from irlid.errors import InputError, UndecidedError
-from irlid.model.domain import Domain
+from irlid.model.domain import Domain, require_domain
+from irlid.model.numbers import read_horizon
 from irlid.structure.verdict import examine
 
 MOST_DENSE_ENTRIES = 1 << 25

@@ -14,7 +14,8 @@ from irlid.labels import quote
 from irlid.model.chances import decimal_rounding
 from irlid.model.numbers import DOUBLE, Numbers, read_numbers
 from irlid.model.rationals import Rationals
-from irlid.readers.transitions import as_array, entries, is_sparse
+from irlid.readers.matrices import as_array, entries
+from irlid.readers.sparse import is_sparse
 
 SAMPLE = 256  # rows, enough to tell the precision or a full rank of most feature matrices
 

@@ -15,7 +15,7 @@ from irlid.model.numbers import Numbers, read_numbers
 from irlid.model.parts import Parts
 from irlid.model.selection import select_initial
 from irlid.readers.edge_list import EdgeList, Repeated, require_size, require_states
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 
 NO_PAIRS = "the model has no transitions"
 

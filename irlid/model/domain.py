@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from irlid.arguments import read_index
 from irlid.arrays import Floats
 from irlid.errors import InputError
 from irlid.labels import Label, Labels, quote
@@ -213,10 +214,10 @@ class Domain:
         return index
 
     def state_label(self, index: int) -> Label:
-        return self.states[index]
+        return self.states.item(read_index(index, self.n_states, "a state"))
 
     def pair_label(self, index: int) -> tuple[Label, Label]:
-        return self.pairs.item(range(self.n_pairs)[index])
+        return self.pairs.item(read_index(index, self.n_pairs, "a pair"))
 
     def replace(self, *, initial: Any = None, terminal: Any = None) -> "Domain":
         """This domain with other initial states, or with the `terminal` states' pairs dropped."""
@@ -254,6 +255,8 @@ class Domain:
         """Write an .npz file that `irlid.load` reads back. An old file is replaced whole or not."""
         from irlid.model.saving import save
 
+        if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+            raise InputError(f"expected the path of a file, not {quote(path)}")
         if Path(path).suffix.lower() != ".npz":
             raise InputError(f"the name {quote(os.fspath(path))} must end in .npz")
         try:
@@ -279,3 +282,12 @@ class Domain:
         old = self.dynamics
         bare = Dynamics(old.pair_start, old.target, old.initial, old.chances)
         return Domain, (self.parts._replace(dynamics=bare),)
+
+
+def require_domain(domain: Any) -> Domain:
+    if not isinstance(domain, Domain):
+        raise InputError(
+            f"expected a Domain, not {type(domain).__name__}: make one with irlid.load or a "
+            "Domain.from_... method"
+        )
+    return domain

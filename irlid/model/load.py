@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import is_one_of
 from irlid.errors import InputError
 from irlid.labels import Objects, quote
 from irlid.model.assemble import assemble
@@ -78,7 +79,8 @@ def load(
 
                 read = read_parquet if chosen == "parquet" else read_delimited
                 parts = assemble(
-                    table_edges(read(file, names or {}), coordinates, decimal), initial
+                    table_edges(read(file, {} if names is None else names), coordinates, decimal),
+                    initial,
                 )
             case "npy":
                 from irlid.model.stored_arrays import from_array
@@ -113,9 +115,11 @@ def _choose_format(file: Path, given: str | None) -> str:
         raise InputError("there is no such file")
     if file.is_dir():
         raise InputError("it is a folder, not a file")
-    chosen = given or format_of(file)
-    if chosen not in FORMATS:
-        cause = f"there is no format {quote(given)}" if given else "its suffix names no format"
+    chosen = format_of(file) if given is None else given
+    if chosen is None or not is_one_of(chosen, FORMATS):
+        cause = (
+            "its suffix names no format" if given is None else f"there is no format {quote(given)}"
+        )
         raise InputError(f"{cause}; the formats are {', '.join(FORMATS)}")
     return chosen
 

@@ -6,6 +6,7 @@ of the magnitude, because large floats lie near such fractions by chance; whole 
 decimals of at most six places and twelve digits count at any size.
 """
 
+import math
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -16,11 +17,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irlid._kernels.rounding import find_fractions
+from irlid.arguments import whole_number
 from irlid.arrays import Array, Floats
 from irlid.errors import InputError
 from irlid.labels import quote
+from irlid.model.layers import MAX_HORIZON
 from irlid.model.rationals import Rationals
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 
 DOUBLE = 2.0**-52
 SINGLE = 2.0**-23
@@ -128,3 +131,22 @@ def _read_discount(discount: Any) -> Discount:
     numbers = read_numbers(discount, "the discount")
     exact = numbers.exact.fractions()[0] if numbers.exact else None
     return Discount(float(numbers.floats), exact, numbers.precision)
+
+
+def read_horizon(horizon: Any) -> int | float:
+    """A number of decisions as an int, or `math.inf`."""
+    if isinstance(horizon, float | np.floating) and horizon == math.inf:
+        return math.inf
+    if (decisions := whole_number(horizon)) is None:
+        raise InputError(f"the horizon must be a whole number or math.inf, not {quote(horizon)}")
+    if not 1 <= decisions <= MAX_HORIZON:
+        raise InputError(
+            f"the horizon counts decisions, from 1 to 2^60; it cannot be {quote(decisions)}"
+        )
+    return decisions
+
+
+def read_finite_horizon(horizon: Any) -> int:
+    if (decisions := read_horizon(horizon)) == math.inf:
+        raise InputError("the horizon must be a whole number here, not math.inf")
+    return int(decisions)

@@ -10,6 +10,7 @@ import numpy as np
 from irlid.arrays import States
 from irlid.errors import InputError
 from irlid.labels import Label, Labels, Objects, quote
+from irlid.readers.matrices import as_array
 
 HINT = "for a distribution over states, pass `distribution > 0`"
 
@@ -76,7 +77,7 @@ def select(states: Labels, chosen: Any, what: str) -> States:
             raise unknown_state(states, chosen, what)
         return np.array([index], np.int32)
 
-    labels: Any = np.asarray(chosen) if hasattr(chosen, "__array__") else list(chosen)
+    labels: Any = as_array(chosen, what) if hasattr(chosen, "__array__") else list(chosen)
     if isinstance(labels, np.ndarray) and labels.ndim > 1:
         raise InputError(f"{what} has shape {labels.shape}; pass a flat mask or a list of labels")
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":

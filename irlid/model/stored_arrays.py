@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from irlid.arguments import is_one_of
 from irlid.arrays import Array
 from irlid.errors import InputError
 from irlid.labels import quote
@@ -28,7 +29,7 @@ USUAL_NAMES = {
 
 
 def from_array(array: Array, initial: Any, kind: str | None, action_axis: int | None) -> Parts:
-    if kind not in (None, *KINDS):
+    if not is_one_of(kind, (None, *KINDS)):
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {quote(kind)}")
     if kind is None and array.ndim == 2:
         is_square, is_integer = array.shape[0] == array.shape[1], array.dtype.kind in "iu"
@@ -53,6 +54,8 @@ def from_archive(
 ) -> Parts:
     if MARKER in archive:
         return with_ends(restore(archive), initial, None)
+    if not isinstance(name, str | None):
+        raise InputError(f"array= takes the name of an array, not {quote(name)}")
     if name is None and {"format", "shape", "data"} <= set(archive):
         return assemble(read_graph(_sparse_matrix(archive)), initial)
     if name is None:
@@ -64,7 +67,8 @@ def from_archive(
         name = candidates[0]
     if initial is None and "initial" in archive:
         initial = archive["initial"]
-    parts = from_array(archive[name], initial, kind or USUAL_NAMES.get(name), action_axis)
+    kind = USUAL_NAMES.get(name) if kind is None else kind
+    parts = from_array(archive[name], initial, kind, action_axis)
     return with_ends(parts, None, archive["terminal"]) if "terminal" in archive else parts
 
 

@@ -13,7 +13,7 @@ from irlid.model.dynamics import Dynamics
 from irlid.model.parts import Parts
 from irlid.model.selection import select_initial
 from irlid.readers.edge_list import require_size
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 
 KERNEL_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 BLOCK = 1 << 16  # entries converted at a time, where the kernel cannot read the table itself

@@ -16,7 +16,7 @@ from irlid.labels import quote
 from irlid.model.domain import Domain
 from irlid.planning.planner import Planner
 from irlid.planning.stationary import InfiniteValueError, settle
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 
 # Enough for probabilities printed with four decimals.
 SUM_TOLERANCE = 1e-3

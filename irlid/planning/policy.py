@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from irlid.arrays import Floats
-from irlid.engine.expert import read_horizon, require_domain
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.machine import memory
-from irlid.model.domain import Domain
-from irlid.model.numbers import read_discount, read_numbers
+from irlid.model.domain import Domain, require_domain
+from irlid.model.numbers import read_discount, read_horizon, read_numbers
 from irlid.planning.planner import Planner
 from irlid.planning.stationary import settle
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 
 
 def soft_policy(

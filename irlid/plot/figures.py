@@ -16,13 +16,14 @@ from matplotlib.figure import Figure
 
 from irlid import budget
 from irlid.arrays import Floats
-from irlid.engine.expert import Expert, read_horizon, require_domain
+from irlid.engine.expert import Expert
 from irlid.engine.question import read_question
 from irlid.engine.report import Report
 from irlid.engine.some_horizon import SomeHorizonReport
 from irlid.errors import InputError, UndecidedError
 from irlid.labels import quote
-from irlid.model.domain import Domain
+from irlid.model.domain import Domain, require_domain
+from irlid.model.numbers import read_horizon
 from irlid.plot import curve, maps, style
 from irlid.structure.verdict import examine
 

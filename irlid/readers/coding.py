@@ -1,6 +1,6 @@
 """Replaces columns of labels by indices into their sorted, distinct values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -12,29 +12,36 @@ from irlid.arrays import Array, States
 from irlid.errors import InputError
 from irlid.labels import Indices, Integers, Label, Labels, Objects, plain, quote, sort_key
 from irlid.readers.fields import Fields, intern, look_up
+from irlid.readers.matrices import as_array
+from irlid.readers.sparse import is_sparse
 
 SIGN_BIT = np.int64(-(2**63))
 
 
 def as_column(values: Any, what: str) -> Array | list[Label]:
     """An int32 or int64 array if the labels are integers that fit; otherwise a list."""
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+    # A set has no order of its own, and a mapping would give its keys.
+    is_unordered = isinstance(values, set | frozenset | Mapping)
+    is_listed = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    if is_unordered or not is_listed or is_sparse(values):
         raise InputError(f"{what} must be a sequence of labels, not {quote(values)}")
     if hasattr(values, "__array__"):
-        array = np.asarray(values)
+        array = as_array(values, what)
         if array.ndim == 2:
             return list(map(tuple, array.tolist()))
         if array.ndim != 1:
             raise InputError(f"{what} must be a sequence of labels, not of shape {array.shape}")
         if array.dtype in (np.int32, np.int64):
             # `encode` may hand an int32 column on as it is, and the domain would keep it.
-            return array.copy() if array.dtype == np.int32 else np.ascontiguousarray(array)
+            return array.copy() if array.dtype == np.int32 else np.require(array, None, "CA")
         kind = array.dtype.kind
         if kind in "iuf" and np.all((np.abs(array) < 2**53) & (array == np.round(array))):
             return array.astype(np.int64)
         values = array.tolist()
     labels = list(values)
     types = set(map(type, labels))
+    if types & {np.datetime64, np.timedelta64}:  # they hash unlike the Python values they become
+        return list(map(plain, labels))
     if all(kind is int or issubclass(kind, np.signedinteger) for kind in types):
         try:
             return np.array(labels, np.int64)
@@ -67,7 +74,7 @@ def sorted_labels(labels: Iterable[Label]) -> list[Label]:
     types = set(map(type, distinct))
     if not types <= {int, str}:
         distinct = list(map(plain, distinct))
-        if any((label != label) is not False for label in distinct):
+        if any(map(_is_missing, distinct)):
             raise InputError("a label is missing (NaN)")
     if frozenset not in types:
         try:
@@ -75,6 +82,12 @@ def sorted_labels(labels: Iterable[Label]) -> list[Label]:
         except TypeError:
             pass
     return sorted(distinct, key=sort_key)
+
+
+def _is_missing(label: Label) -> bool:
+    if isinstance(label, tuple):
+        return any(type(part) is not int and _is_missing(part) for part in label)
+    return (label != label) is not False
 
 
 def _encode_integers(columns: list[Array]) -> tuple[Labels, list[States]]:

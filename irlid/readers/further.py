@@ -89,7 +89,7 @@ def _as_numbers(column: Any, name: str) -> Floats:
 
 
 def read_coordinates(edges: EdgeList, names: Sequence[str]) -> Floats:
-    if isinstance(names, str) or len(names) != 2:
+    if not isinstance(names, list | tuple) or [isinstance(n, str) for n in names] != [True, True]:
         raise InputError(f"coordinates must name two columns, not {quote(names)}")
     points = np.full((len(edges.states), 2), np.nan)
     for axis, name in enumerate(names):

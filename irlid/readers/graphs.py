@@ -1,5 +1,7 @@
 """Graphs, in which each edge is an action that is named by its target."""
 
+import sys
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -10,11 +12,17 @@ from irlid.errors import InputError
 from irlid.labels import Indices, Labels, quote
 from irlid.readers.coding import as_column, encode
 from irlid.readers.edge_list import EdgeList, require_states
-from irlid.readers.transitions import entries, is_sparse
+from irlid.readers.matrices import entries
+from irlid.readers.sparse import compressed_rows, is_sparse
+
+
+def is_networkx(graph: Any) -> bool:
+    module = sys.modules.get("networkx")
+    return module is not None and isinstance(graph, module.Graph)
 
 
 def read_graph(graph: Any) -> EdgeList:
-    return _read_networkx(graph) if hasattr(graph, "is_multigraph") else _read_adjacency(graph)
+    return _read_networkx(graph) if is_networkx(graph) else _read_adjacency(graph)
 
 
 def _read_adjacency(matrix: Any) -> EdgeList:
@@ -25,6 +33,8 @@ def _read_adjacency(matrix: Any) -> EdgeList:
     if (values != values).any():
         row, column = (axis[np.argmax(values != values)] for axis in indices)
         raise InputError(f"entry ({row}, {column}) of the graph is NaN")
+    if is_sparse(matrix) and (values < 0).any():  # then repeated entries may cancel
+        _, indices, values = entries(compressed_rows(matrix, "the graph"), "the graph")
     source, target = (axis[values != 0].astype(np.int32) for axis in indices)
     # A matrix has one entry for two states, however often a sparse format stores it.
     return EdgeList(Indices(shape[0]), source, target, merge_parallel=is_sparse(matrix))
@@ -44,10 +54,11 @@ def _read_networkx(graph: Any) -> EdgeList:
     edges = EdgeList(states, codes[0], codes[1], coordinates=_positions(graph, states))
     for name in dict.fromkeys(name for link in attributes for name in link):
         values = [link.get(name, np.nan) for link in attributes]
-        if all(issubclass(kind, Real) for kind in set(map(type, values))):
-            edges.columns[str(name)] = np.array(values, np.float64)
-        else:
-            edges.unread[str(name)] = f"the edge attribute {quote(name)} is not always a number"
+        with suppress(OverflowError):
+            if all(issubclass(kind, Real) for kind in set(map(type, values))):
+                edges.columns[str(name)] = np.array(values, np.float64)
+                continue
+        edges.unread[str(name)] = f"the edge attribute {quote(name)} is not always a number"
     return edges
 
 
@@ -55,6 +66,6 @@ def _positions(graph: Any, states: Labels) -> Floats | None:
     try:
         nodes = map(graph.nodes.__getitem__, states)
         points = np.array([n["pos"] if "pos" in n else (n["x"], n["y"]) for n in nodes], np.float64)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, OverflowError, TypeError, ValueError):
         return None
     return points if points.shape == (len(states), 2) else None

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import read_flag
 from irlid.arrays import Floats, Mask
 from irlid.errors import InputError
 from irlid.labels import Label, Labels
@@ -42,6 +43,7 @@ def make_environment(source: str) -> Any:
 
 def read_environment(env: Any, absorbing: bool) -> EdgeList:
     """Every row of the environment's table, whether or not its state can be occupied."""
+    absorbing = read_flag(absorbing, "absorbing")
     core = getattr(env, "unwrapped", env)
     name = getattr(getattr(env, "spec", None), "id", type(core).__name__)
     if getattr(core, "fickle_passenger", False):
@@ -79,7 +81,7 @@ def _read_toy_text(core: Any, absorbing: bool) -> EdgeList:
             for chance, target, reward, ends in outcomes
             if chance != 0
         ]
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise InputError("P[s][a] must list (probability, next, reward, terminated)") from None
     if not rows:
         raise InputError("the table P is empty")

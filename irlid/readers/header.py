@@ -29,6 +29,8 @@ def squeeze(name: str) -> str:
 
 def find_roles(header: Sequence[str], names: Mapping[str, str]) -> dict[str, int] | None:
     """The column of each role, or None if this is no header. `names` overrides the usual names."""
+    if not isinstance(names, Mapping) or not all(isinstance(name, str) for name in names.values()):
+        raise InputError(f"names= maps roles to the names of columns; it cannot be {quote(names)}")
     for role in names.keys() - NAMES.keys():
         raise InputError(f"names= takes the keys {', '.join(NAMES)}, not {quote(role)}")
     keys = [squeeze(name) for name in header]

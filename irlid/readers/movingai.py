@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from irlid.arguments import is_one_of
 from irlid.arrays import Mask, States
 from irlid.errors import InputError
 from irlid.labels import Cells, quote
@@ -16,7 +17,7 @@ MOVES = {"down": (1, 0), "left": (0, -1), "right": (0, 1), "up": (-1, 0)}
 
 def read_map(path: Path, blocked: str) -> tuple[Cells, States]:
     """The passable cells, and the table of their successors under `MOVES`."""
-    if blocked not in ("stay", "unavailable"):
+    if not is_one_of(blocked, ("stay", "unavailable")):
         raise InputError(f"blocked must be 'stay' or 'unavailable', not {quote(blocked)}")
     passable = _read_grid(read_lines(path))
     rows, columns = np.nonzero(passable)

@@ -5,17 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import whole_number
 from irlid.budget import check
 from irlid.errors import InputError
 from irlid.labels import Label, quote
 from irlid.readers.coding import as_column, encode
 from irlid.readers.edge_list import EdgeList
+from irlid.readers.matrices import is_number
 
 RECHECKED = 32  # the first so many states, and every so-manieth later, are asked twice
 
 
 def explore(successors: Callable[[Label], Any], initial: Any, max_states: int) -> EdgeList:
-    is_several = isinstance(initial, Sequence | Set | Iterator | np.ndarray)
+    if not callable(successors):
+        raise InputError(f"successors must be a function of a state, not {quote(successors)}")
+    is_float = isinstance(max_states, float)  # such as 1e7 or math.inf
+    if not (is_float or whole_number(max_states) is not None) or not max_states >= 1:
+        raise InputError(f"max_states must be a number from 1 up, not {quote(max_states)}")
+    is_array = isinstance(initial, np.ndarray) and initial.ndim > 0
+    is_several = is_array or isinstance(initial, Sequence | Set | Iterator)
     is_one = isinstance(initial, str | bytes | tuple | frozenset) or not is_several
     starts = [initial] if is_one else list(initial)
     found: list[Label] = []
@@ -76,4 +84,10 @@ def _outcomes(answer: Any, state: Label) -> list[tuple[Label, Label, Any]]:
             rows += [(row[0], target, chance) for target, chance in row[1].items()]
         else:
             rows.append((row[0], row[1], row[2] if len(row) == 3 else None))
+    for action, _, chance in rows:
+        if chance is not None and not is_number(chance):
+            raise InputError(
+                f"the simulator gave the probability {quote(chance)} for state {quote(state)}, "
+                f"action {quote(action)}; it must be a number"
+            )
     return rows

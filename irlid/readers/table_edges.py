@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import is_one_of
 from irlid.arrays import Mask, States
 from irlid.errors import InputError
 from irlid.labels import Labels, Objects, quote
@@ -18,7 +19,7 @@ from irlid.readers.table import Coded, Column, Table
 
 
 def table_edges(table: Table, coordinates: Sequence[str] | None, decimal: str | None) -> EdgeList:
-    if decimal not in (None, ".", ","):
+    if not is_one_of(decimal, (None, ".", ",")):
         raise InputError(f"decimal must be '.' or ',', not {quote(decimal)}")
     _drop_filler(table)
     column = {role: table.columns[index] for role, index in table.roles.items()}

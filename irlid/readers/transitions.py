@@ -4,52 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import whole_number
 from irlid.arrays import Array
 from irlid.errors import InputError
 from irlid.labels import Indices, quote
 from irlid.readers.edge_list import EdgeList, require_size
+from irlid.readers.matrices import entries
+from irlid.readers.sparse import is_sparse
 
 LAYOUTS = {0: "(A, S, S)", 1: "(S, A, S)", 2: "(S, S, A)"}
 
 
-def is_sparse(matrix: Any) -> bool:
-    return hasattr(matrix, "tocoo")
-
-
-def as_array(values: Any, what: str) -> Array:
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise InputError(f"{what} has masked entries; fill them in")
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise InputError(f"{what} is ragged: its rows differ in length") from None
-
-
-def entries(matrix: Any, what: str) -> tuple[tuple[int, ...], tuple[Array, ...], Array]:
-    """The shape, and the indices and values of the stored or non-zero entries."""
-    if is_sparse(matrix):
-        try:
-            if hasattr(matrix, "check_format"):
-                # SciPy's conversions trust the index arrays; its check may recast them.
-                # That check skips the order of indptr if its last entry is not positive.
-                if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
-                    raise ValueError("indptr decreases")
-                matrix = matrix.copy()
-                matrix.check_format()
-            stored = matrix.tocoo()
-            stored = type(stored)((stored.data, stored.coords), shape=stored.shape)
-        except ValueError as error:
-            raise InputError(f"{what} is a malformed sparse matrix: {error}") from None
-        return stored.shape, stored.coords, stored.data
-    array = np.atleast_1d(as_array(matrix, what))
-    if array.dtype.kind not in "biufO":
-        raise InputError(f"{what} must hold real numbers, not {array.dtype}")
-    indices = np.unravel_index(np.flatnonzero(array != 0), array.shape) if array.size else ()
-    return array.shape, indices or (np.empty(0, np.int64),) * array.ndim, array[indices].ravel()
-
-
 def read_transitions(transitions: Any, action_axis: int | None) -> EdgeList:
-    if action_axis not in (None, *LAYOUTS):
+    if action_axis is not None and whole_number(action_axis) not in LAYOUTS:
         raise InputError(f"action_axis must be 0, 1 or 2, not {quote(action_axis)}")
     if _is_list_of_matrices(transitions):
         if action_axis not in (None, 0):

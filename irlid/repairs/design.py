@@ -14,7 +14,7 @@ from irlid.engine.audit import audit, min_horizon
 from irlid.engine.causes import decisions
 from irlid.engine.report import Report
 from irlid.model.domain import Domain
-from irlid.readers.transitions import as_array
+from irlid.readers.matrices import as_array
 from irlid.repairs.change import NAMED, Change, Picked, listed
 
 Horizon = int | float | Literal["some"]

@@ -7,11 +7,11 @@ from typing import Any
 from irlid import budget
 from irlid.arrays import Floats
 from irlid.engine.audit import audit_experts
-from irlid.engine.expert import Expert, require_domain
+from irlid.engine.expert import Expert
 from irlid.engine.report import Report
 from irlid.engine.rewards import read_known
 from irlid.errors import TimeLimitError, UndecidedError
-from irlid.model.domain import Domain
+from irlid.model.domain import Domain, require_domain
 from irlid.repairs.change import Change
 from irlid.repairs.design import Design, Horizon
 

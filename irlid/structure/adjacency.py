@@ -1,6 +1,5 @@
 """The gate through which a user's adjacency matrix or graph reaches the kernels."""
 
-import sys
 from itertools import chain
 from typing import Any
 
@@ -9,8 +8,13 @@ import numpy as np
 from irlid.arrays import Array
 from irlid.errors import InputError
 from irlid.model.dynamics import Graph
+from irlid.readers.edge_list import MAX_ISOLATED, require_states
+from irlid.readers.graphs import is_networkx
+from irlid.readers.matrices import as_array
+from irlid.readers.sparse import checked_sparse, compressed_rows, is_sparse, nan_error
 
 MAX_VERTICES = 2**31 - 2
+NAME = "the adjacency matrix"
 
 
 def as_graph(adjacency: Any) -> Graph:
@@ -20,13 +24,12 @@ def as_graph(adjacency: Any) -> Graph:
     weights are ignored, and an undirected edge goes both ways. The result may share memory with
     the input, and may repeat an edge.
     """
-    # An object of a library that nobody has imported cannot exist.
-    sparse, networkx = sys.modules.get("scipy.sparse"), sys.modules.get("networkx")
-    if sparse is not None and sparse.issparse(adjacency):
-        return _from_sparse(adjacency)
-    if networkx is not None and isinstance(adjacency, networkx.Graph):
+    if is_networkx(adjacency):
         return _from_networkx(adjacency)
-    return _from_dense(adjacency)
+    matrix = real_matrix(adjacency, NAME)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{NAME} must be square, but its shape is {matrix.shape}")
+    return _from_sparse(matrix) if is_sparse(matrix) else _from_dense(matrix)
 
 
 def _from_networkx(graph: Any) -> Graph:
@@ -37,14 +40,22 @@ def _from_networkx(graph: Any) -> Graph:
     return Graph(start, np.fromiter(targets, np.int32, start[-1]))
 
 
-def _from_dense(adjacency: Any) -> Graph:
-    try:
-        matrix = np.asarray(adjacency)
-    except ValueError as error:
-        raise InputError("the rows of the adjacency matrix differ in length") from error
-    _check_square_and_real(matrix)
-    if matrix.dtype.kind == "f" and matrix.size and np.isnan(matrix.min()):
-        raise _nan_error(*np.argwhere(np.isnan(matrix))[0])
+def real_matrix(matrix: Any, what: str) -> Any:
+    """A sparse matrix as it is, or else an array without NaN, of a size that kernels can index."""
+    is_dense = not is_sparse(matrix)
+    matrix = as_array(matrix, what) if is_dense else matrix
+    if len(matrix.shape) != 2:
+        raise InputError(f"{what} must have two dimensions, but its shape is {matrix.shape}")
+    if max(matrix.shape) > MAX_VERTICES:
+        raise InputError(f"the shape {matrix.shape} is past the limit of {MAX_VERTICES:,} a side")
+    if is_dense and matrix.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold real numbers, not {matrix.dtype}")
+    if is_dense and matrix.dtype.kind == "f" and matrix.size and np.isnan(matrix.min()):
+        raise nan_error(what, *np.argwhere(np.isnan(matrix))[0])
+    return matrix
+
+
+def _from_dense(matrix: Array) -> Graph:
     n = len(matrix)
     places = np.flatnonzero(matrix != 0)
     start = np.searchsorted(places, np.arange(n + 1) * n).astype(np.int64, copy=False)
@@ -52,65 +63,8 @@ def _from_dense(adjacency: Any) -> Graph:
 
 
 def _from_sparse(matrix: Any) -> Graph:
-    _check_square_and_real(matrix)
-    # SciPy's own conversions trust the index arrays, so they are checked first.
-    if matrix.format in ("csr", "csc", "bsr"):
-        _check_compressed(matrix)
-    elif matrix.format == "coo":
-        if not len(matrix.row) == len(matrix.col) == len(matrix.data):
-            raise InputError("the adjacency matrix's row, col and data differ in length")
-        _check_indices(matrix.row, matrix.shape[0], "row")
-        _check_indices(matrix.col, matrix.shape[0], "col")
-    matrix = matrix.tocsr()
-    values = matrix.data[: matrix.indptr[-1]]
-    if len(values) and not values.min() > 0:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        for place in np.flatnonzero(np.isnan(matrix.data))[:1]:
-            row = np.searchsorted(matrix.indptr, place, side="right") - 1
-            raise _nan_error(row, matrix.indices[place])
-    start = np.ascontiguousarray(matrix.indptr, np.int64)
-    return Graph(start, np.ascontiguousarray(matrix.indices[: start[-1]], np.int32))
-
-
-def _check_square_and_real(matrix: Any) -> None:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"an adjacency matrix must be square, but its shape is {matrix.shape}")
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"an adjacency matrix must hold real numbers, not {matrix.dtype}")
-    if matrix.shape[0] > MAX_VERTICES:
-        raise InputError(f"{matrix.shape[0]:,} vertices are past the limit of {MAX_VERTICES:,}")
-
-
-def _check_compressed(matrix: Any) -> None:
-    height, width = matrix.blocksize if matrix.format == "bsr" else (1, 1)
-    indptr, length = matrix.indptr, matrix.shape[0] // height + 1
-    if indptr.shape != (length,) or indptr.dtype.kind not in "iu" or indptr[0] != 0:
-        raise InputError(f"the adjacency matrix's indptr must be {length} integers, starting at 0")
-    falls = indptr[1:] < indptr[:-1]
-    if falls.any():
-        raise InputError(f"the adjacency matrix's indptr decreases after position {falls.argmax()}")
-    stored = min(len(matrix.indices), len(matrix.data))
-    if indptr[-1] > stored:
-        raise InputError(
-            f"the adjacency matrix's indptr ends at {indptr[-1]}, past its {stored} stored entries"
-        )
-    _check_indices(matrix.indices[: indptr[-1]], matrix.shape[0] // width, "indices")
-
-
-def _check_indices(indices: Array, bound: int, name: str) -> None:
-    if indices.ndim != 1 or indices.dtype.kind not in "iu":
-        raise InputError(f"the adjacency matrix's {name} must be a flat array of integers")
-    # Read as unsigned, a negative index is huge, so one pass checks both ends.
-    wide = indices if indices.itemsize >= 4 else indices.astype(np.int32)
-    unsigned = wide.view(wide.dtype.str.replace("i", "u"))
-    if len(indices) and unsigned.max() >= bound:
-        place = np.argmax(unsigned >= bound)
-        raise InputError(
-            f"the adjacency matrix's {name}[{place}] is {indices[place]}, outside 0 to {bound - 1}"
-        )
-
-
-def _nan_error(row: object, column: object) -> InputError:
-    return InputError(f"the adjacency matrix holds NaN in row {row}, column {column}")
+    if matrix.shape[0] > MAX_ISOLATED and matrix.format != "csr":
+        require_states(matrix.shape[0], checked_sparse(matrix, NAME).nnz)
+    rows = compressed_rows(matrix, NAME, canonical=False)
+    start = np.require(rows.indptr, np.int64, "CA")
+    return Graph(start, np.require(rows.indices, np.int32, "CA"))

@@ -18,9 +18,9 @@ from irlid.arrays import Array, Mask
 from irlid.budget import check
 from irlid.errors import InputError
 from irlid.model.dynamics import Graph
-from irlid.readers.transitions import as_array, is_sparse
+from irlid.readers.sparse import compressed_rows, is_sparse
 from irlid.structure import bitwords
-from irlid.structure.adjacency import MAX_VERTICES
+from irlid.structure.adjacency import real_matrix
 from irlid.structure.components import strong_components
 
 # One step on lists costs about as much as handling this many packed cells.
@@ -52,14 +52,13 @@ class BitMatrix:
     def __init__(self, matrix: Any) -> None:
         if isinstance(matrix, BitMatrix):
             self._shape, self._rows = matrix._shape, matrix._rows
-        elif is_sparse(matrix):
-            self._shape = _checked_shape(matrix)
+            return
+        matrix = real_matrix(matrix, "the matrix")
+        self._shape = int(matrix.shape[0]), int(matrix.shape[1])
+        bitwords.require_room(*self._shape)
+        if is_sparse(matrix):
             self._rows = _read_sparse(matrix)
         else:
-            matrix = as_array(matrix, "the matrix")
-            self._shape = _checked_shape(matrix)
-            if matrix.dtype.kind == "f" and matrix.size and np.isnan(matrix.min()):
-                raise _nan_error(*np.argwhere(np.isnan(matrix))[0])
             self._rows = _compact(bitwords.pack_dense(matrix), self._shape[1])
 
     @property
@@ -208,38 +207,9 @@ def _compact(words: Array, n_columns: int) -> Array | Graph:
     return words if count > most else Graph(*list_entries(words, count))
 
 
-def _checked_shape(matrix: Any) -> tuple[int, int]:
-    if matrix.ndim != 2:
-        raise InputError(f"the matrix must have two dimensions, but its shape is {matrix.shape}")
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"the matrix must hold real numbers, not {matrix.dtype}")
-    n_rows, n_columns = map(int, matrix.shape)
-    if max(n_rows, n_columns) > MAX_VERTICES:
-        raise InputError(f"the shape {matrix.shape} is past the limit of {MAX_VERTICES:,} a side")
-    bitwords.require_room(n_rows, n_columns)
-    return n_rows, n_columns
-
-
 def _read_sparse(matrix: Any) -> Array | Graph:
-    try:
-        matrix = matrix.copy()
-        # SciPy's conversions trust the index arrays, as the kernels do.
-        if hasattr(matrix, "indptr"):
-            matrix.check_format(full_check=True)
-            if (np.diff(matrix.indptr) < 0).any():
-                raise ValueError("indptr decreases")
-        matrix = matrix.tocsr()
-    except ValueError as error:
-        raise InputError(f"the sparse matrix is malformed: {error}") from error
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    for place in np.flatnonzero(np.isnan(matrix.data))[:1]:
-        raise _nan_error(np.searchsorted(matrix.indptr, place, "right") - 1, matrix.indices[place])
-    lists = Graph(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False))
-    if len(lists.target) > _most_listed(*matrix.shape):
-        return bitwords.pack_lists(lists, matrix.shape[1])
+    rows = compressed_rows(matrix, "the matrix")
+    lists = Graph(rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False))
+    if len(lists.target) > _most_listed(*rows.shape):
+        return bitwords.pack_lists(lists, rows.shape[1])
     return lists
-
-
-def _nan_error(row: object, column: object) -> InputError:
-    return InputError(f"the matrix holds NaN in row {row}, column {column}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from irlid.arrays import States
 from irlid.errors import InputError
-from irlid.model.domain import Domain
+from irlid.model.domain import Domain, require_domain
 from irlid.model.dynamics import Dynamics
 from irlid.structure.components import strong_components
 from irlid.structure.verdict import examine
@@ -42,7 +42,7 @@ def is_coverable(domain: Domain) -> bool:
     >>> irlid.is_coverable(irlid.Domain.from_successors([[0, 1], [1, 1]], initial=1))
     False
     """
-    return len(covering_starts(domain.dynamics)) > 0
+    return len(covering_starts(require_domain(domain).dynamics)) > 0
 
 
 def mdp_id_test(domain: Domain) -> bool:
@@ -58,7 +58,7 @@ def mdp_id_test(domain: Domain) -> bool:
     >>> irlid.mdp_id_test(irlid.Domain.from_successors([[1, 0], [0, -1]], initial=0))
     True
     """
-    dynamics = domain.dynamics
+    dynamics = require_domain(domain).dynamics
     terminal = dynamics.terminal
 
     def refusal(premise: str, cause: str) -> InputError:

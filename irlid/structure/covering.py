@@ -12,7 +12,7 @@ from irlid._kernels.mappings import reverse_edges
 from irlid._kernels.reach import distances
 from irlid.arrays import Array, Mask, States
 from irlid.errors import InputError
-from irlid.model.domain import Domain
+from irlid.model.domain import Domain, require_domain
 from irlid.model.dynamics import Dynamics, Graph
 from irlid.structure.bitmatrix import from_lists
 from irlid.structure.bitwords import memory_limit, packed_bytes, require_room
@@ -32,7 +32,7 @@ def mdp_cover_test(domain: Domain) -> bool:
     >>> irlid.mdp_cover_test(irlid.Domain.from_successors([[1, -1], [2, 0], [0, -1]], initial=0))
     True
     """
-    dynamics = domain.dynamics
+    dynamics = require_domain(domain).dynamics
     if not dynamics.is_deterministic:
         state, action = domain.pair_label(int(np.argmax(np.diff(dynamics.edge_start) > 1)))
         raise InputError(
@@ -68,7 +68,7 @@ def covering_time(domain: Domain) -> int | None:
     >>> irlid.covering_time(irlid.Domain.from_successors([[1], [0]], initial=0)) is None
     True
     """
-    dynamics = domain.dynamics
+    dynamics = require_domain(domain).dynamics
     states = covering_starts(dynamics)
     if not len(states):
         return None

@@ -1,7 +1,6 @@
 """Kim et al.'s path matrix, which takes a reward on pairs to the return of each path."""
 
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from irlid._kernels.paths import count_paths, list_paths
 from irlid.arrays import Array, States
 from irlid.budget import check
 from irlid.errors import InputError
-from irlid.labels import quote
-from irlid.model.domain import Domain
-from irlid.model.numbers import read_discount
+from irlid.model.domain import Domain, require_domain
+from irlid.model.numbers import read_discount, read_finite_horizon
 
 MAX_CELLS = 10**8
 MAX_ENTRY_BITS = 1 << 16
@@ -38,10 +36,9 @@ def path_matrix(domain: Domain, horizon: int, discount: float | Fraction = 1) ->
            [1, 1, 0],
            [0, 1, 1]])
     """
-    if isinstance(horizon, bool) or not isinstance(horizon, Integral) or horizon < 1:
-        raise InputError(f"the horizon must be a whole number from 1 up, not {quote(horizon)}")
+    horizon = read_finite_horizon(horizon)
     factor = read_discount(discount)
-    dynamics = domain.dynamics
+    dynamics = require_domain(domain).dynamics
     may_end = np.logical_or.reduceat(dynamics.terminal[dynamics.target], dynamics.edge_start[:-1])
     model: tuple[Array, Array, Array, Array, Array] = (
         dynamics.pair_start,
@@ -50,7 +47,7 @@ def path_matrix(domain: Domain, horizon: int, discount: float | Fraction = 1) ->
         may_end.view(np.uint8),
         dynamics.initial,
     )
-    size = count_paths(*model, min(int(horizon), 2**62), MAX_CELLS)
+    size = count_paths(*model, horizon, MAX_CELLS)
     if size is None:
         raise InputError(
             f"the paths are too many or too long to list in {MAX_CELLS:,} entries; "

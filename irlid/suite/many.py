@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from irlid import budget
 from irlid.engine.audit import audit
-from irlid.engine.expert import read_horizon
 from irlid.engine.report import Report
 from irlid.errors import InputError
 from irlid.model.domain import Domain
 from irlid.model.load import load
-from irlid.model.numbers import read_discount
+from irlid.model.numbers import read_discount, read_horizon
 from irlid.suite.failure import Failure
 from irlid.suite.running import in_turn, on_executor
 from irlid.suite.sources import Source, expand, open_source
