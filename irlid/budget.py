@@ -34,9 +34,8 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 
 def _read_seconds(seconds: Any) -> float:
-    if isinstance(seconds, bool | np.timedelta64) or not (
-        isinstance(seconds, Real) and seconds > 0
-    ):
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool | np.timedelta64)
+    if not (is_number and seconds > 0):
         raise InputError(f"time_limit must be a positive number of seconds, not {quote(seconds)}")
     try:
         return float(seconds)

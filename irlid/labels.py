@@ -4,7 +4,6 @@ import operator
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeAlias, overload
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from irlid.arrays import Array, Positions
+from irlid.caching import cached_property
 
 Label: TypeAlias = Any  # any hashable value
 

@@ -6,7 +6,6 @@ The prime must be so small that a row of digits times a column of digits stays b
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain, repeat
 
 import numpy as np
@@ -15,6 +14,7 @@ from irlid._kernels.digit_product import times_vector
 from irlid.algebra.integer_matrix import magnitude
 from irlid.arrays import Array, Floats, Positions
 from irlid.budget import check
+from irlid.caching import cached_property
 
 FEW_VECTORS = 3  # more are multiplied together, by BLAS
 PROJECTIONS = 24  # of a solution; all of them miss a factor of its denominator at most 1 in 2^24

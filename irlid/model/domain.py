@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from irlid.arguments import read_index
 from irlid.arrays import Floats
+from irlid.caching import cached_property
 from irlid.errors import InputError
 from irlid.labels import Label, Labels, quote
 from irlid.model import derive

@@ -1,13 +1,13 @@
 """The arrays of a domain, without its labels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from irlid._kernels.reach import distances
 from irlid.arrays import Floats, Mask, Positions, States
+from irlid.caching import cached_property
 from irlid.model.rationals import Rationals
 
 if TYPE_CHECKING:

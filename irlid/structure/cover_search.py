@@ -5,8 +5,6 @@ own. The state that settles last from one start is a witness: a search back from
 start from below. Where witnesses rule out little, symmetries do, or sweeps that test 512 at once.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from irlid._kernels.bitlists import gather_blocks
@@ -15,6 +13,7 @@ from irlid._kernels.mappings import find_symmetry, reverse_edges
 from irlid._kernels.reach import distances
 from irlid.arrays import Array, Mask, States
 from irlid.budget import check
+from irlid.caching import cached_property
 from irlid.model.dynamics import Graph
 from irlid.structure.settling import settling_times
 

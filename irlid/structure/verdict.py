@@ -5,13 +5,13 @@ For a stochastic domain both are still necessary. docs/proofs-graph.md has the p
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from irlid._kernels.components import starved_sources
 from irlid._kernels.fold import fold
 from irlid.arrays import Floats, Mask, States
+from irlid.caching import cached_property
 from irlid.model.dynamics import Dynamics
 from irlid.structure.components import Components, strong_components
 from irlid.structure.obstacles import (
