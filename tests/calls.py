@@ -25,7 +25,7 @@ def odd_values():
         "None": None,
         "True": True,
         "object": object(),
-        "function": len,
+        "function": lambda _: 3,
         "class": Domain,
         "ALL": irlid.ALL,
         "text": "x",
