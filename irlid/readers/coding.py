@@ -33,7 +33,7 @@ def as_column(values: Any, what: str) -> Array | list[Label]:
             raise InputError(f"{what} must be a sequence of labels, not of shape {array.shape}")
         if array.dtype in (np.int32, np.int64):
             # `encode` may hand an int32 column on as it is, and the domain would keep it.
-            return array.copy() if array.dtype == np.int32 else np.require(array, None, "CA")
+            return array.copy() if array.dtype == np.int32 else np.require(array, None, ("C", "A"))
         kind = array.dtype.kind
         if kind in "iuf" and np.all((np.abs(array) < 2**53) & (array == np.round(array))):
             return array.astype(np.int64)

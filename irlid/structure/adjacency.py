@@ -41,7 +41,7 @@ def _from_networkx(graph: Any) -> Graph:
 
 
 def real_matrix(matrix: Any, what: str) -> Any:
-    """A sparse matrix as it is, or else an array without NaN, of a size that kernels can index."""
+    """A sparse matrix as it is, or else a real array, of a size that kernels can index."""
     is_dense = not is_sparse(matrix)
     matrix = as_array(matrix, what) if is_dense else matrix
     if len(matrix.shape) != 2:
@@ -50,12 +50,16 @@ def real_matrix(matrix: Any, what: str) -> Any:
         raise InputError(f"the shape {matrix.shape} is past the limit of {MAX_VERTICES:,} a side")
     if is_dense and matrix.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, not {matrix.dtype}")
-    if is_dense and matrix.dtype.kind == "f" and matrix.size and np.isnan(matrix.min()):
-        raise nan_error(what, *np.argwhere(np.isnan(matrix))[0])
     return matrix
 
 
+def refuse_nan(matrix: Array, what: str) -> None:
+    if matrix.dtype.kind == "f" and matrix.size and np.isnan(matrix.min()):
+        raise nan_error(what, *np.argwhere(np.isnan(matrix))[0])
+
+
 def _from_dense(matrix: Array) -> Graph:
+    refuse_nan(matrix, NAME)
     n = len(matrix)
     places = np.flatnonzero(matrix != 0)
     start = np.searchsorted(places, np.arange(n + 1) * n).astype(np.int64, copy=False)
@@ -66,5 +70,5 @@ def _from_sparse(matrix: Any) -> Graph:
     if matrix.shape[0] > MAX_ISOLATED and matrix.format != "csr":
         require_states(matrix.shape[0], checked_sparse(matrix, NAME).nnz)
     rows = compressed_rows(matrix, NAME, canonical=False)
-    start = np.require(rows.indptr, np.int64, "CA")
-    return Graph(start, np.require(rows.indices, np.int32, "CA"))
+    start = np.require(rows.indptr, np.int64, ("C", "A"))
+    return Graph(start, np.require(rows.indices, np.int32, ("C", "A")))

@@ -20,7 +20,7 @@ from irlid.errors import InputError
 from irlid.model.dynamics import Graph
 from irlid.readers.sparse import compressed_rows, is_sparse
 from irlid.structure import bitwords
-from irlid.structure.adjacency import real_matrix
+from irlid.structure.adjacency import real_matrix, refuse_nan
 from irlid.structure.components import strong_components
 
 # One step on lists costs about as much as handling this many packed cells.
@@ -59,6 +59,7 @@ class BitMatrix:
         if is_sparse(matrix):
             self._rows = _read_sparse(matrix)
         else:
+            refuse_nan(matrix, "the matrix")
             self._rows = _compact(bitwords.pack_dense(matrix), self._shape[1])
 
     @property
