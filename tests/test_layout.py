@@ -7,7 +7,8 @@ PACKAGE = Path(__file__).parents[1] / "irlid"
 # A module or folder may import itself, and those of the lines above its own.
 STAGES = [
     ["__version__", "arrays", "caching", "errors", "machine"],
-    ["budget", "labels"],
+    ["labels"],
+    ["budget"],
     ["_kernels", "arguments"],
     ["readers"],
     ["model"],

@@ -49,9 +49,9 @@ def test_what_is_not_finite_is_located(bad):
 
 
 def test_discounts():
-    assert read_discount(np.float32(0.9)) == (0.9, Fraction(9, 10))
-    assert read_discount(1) == (1, 1)
-    assert read_discount(0.5**0.5) == (0.5**0.5, None)
+    assert read_discount(np.float32(0.9))[:2] == (0.9, Fraction(9, 10))
+    assert read_discount(1)[:2] == (1, 1)
+    assert read_discount(0.5**0.5)[:2] == (0.5**0.5, None)
     for bad in (0, -0.5, 1.01, np.nan, "0.9", None, True, [0.9]):
         with pytest.raises(InputError, match=r"in \(0, 1\]"):
             read_discount(bad)

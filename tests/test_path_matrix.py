@@ -60,7 +60,7 @@ def test_reference_ranks():
 @pytest.mark.parametrize("successors", [[[0, 0]], [[1], [0]]])
 def test_huge_horizons_are_refused(successors):
     with pytest.raises(InputError, match="too many or too long"):
-        irlid.path_matrix(Domain.from_successors(successors, initial=0), 10**30)
+        irlid.path_matrix(Domain.from_successors(successors, initial=0), 2**60)
 
 
 def test_one_long_path():
@@ -74,7 +74,7 @@ def test_one_long_path():
 @pytest.mark.parametrize("discount", [1, 0.5, math.pi / 4])
 def test_episodes_that_end_make_any_horizon_small(discount):
     chain = [[1], [2], [-1]]
-    matrix = irlid.path_matrix(Domain.from_successors(chain, initial=0), 10**30, discount)
+    matrix = irlid.path_matrix(Domain.from_successors(chain, initial=0), 2**60, discount)
     assert matrix.tolist() == [[1, discount]]
     assert irlid.path_matrix(Domain.from_successors(chain, initial=2), 5, discount).shape == (0, 2)
 

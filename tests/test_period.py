@@ -141,7 +141,7 @@ def test_malformed_coordinates():
     ("matrix", "words"),
     [
         (np.ones((2, 3)), "square"),
-        (None, "square"),
+        (None, "two dimensions"),
         ([[1], [1, 0]], "differ in length"),
         ([["a"]], "real numbers"),
         ([[0, np.nan], [1, 0]], "NaN in row 0, column 1"),
