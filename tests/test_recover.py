@@ -294,6 +294,7 @@ def test_bad_rows_are_named(row, message):
         ({"policies": [[0.5] * 4]}, r"shape \(3, 4\)"),
         ({"policies": [[["a"] * 4] * 3]}, "real numbers"),
         ({"log": True}, "reads it as logarithms"),
+        ({"log": "False"}, "True or False"),
         ({"temperature": -1}, "temperature"),
         ({"temperature": 1e307}, "overflow"),
         ({"reward": "state", "known": [1, 2, np.nan, np.nan]}, "conflicts"),

@@ -247,6 +247,8 @@ def test_any_real_number_is_a_temperature(temperature):
         ({"horizon": "some"}, "horizon"),
         ({"horizon": 10**15}, "more than this machine has"),
         ({"discount": 0}, "discount"),
+        ({"log": "False"}, "True or False"),
+        ({"log": np.ones(3)}, "True or False"),
         ({"temperature": 0}, "temperature"),
         ({"temperature": math.nan}, "temperature"),
         ({"temperature": Fraction(1, 10**400)}, "temperature"),

@@ -9,9 +9,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, fields
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from irlid.caching import cached_property
 from irlid.errors import InputError
 from irlid.model.numbers import read_numbers
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid.arguments import read_flag
 from irlid.arrays import Floats
 from irlid.errors import InputError
 from irlid.labels import quote
@@ -43,7 +44,7 @@ def soft_policy(
            [0.5  , 0.5  ]])
     """
     require_domain(domain)
-    horizon = read_horizon(horizon)
+    horizon, log = read_horizon(horizon), read_flag(log, "log")
     planner = Planner(
         domain.dynamics,
         _read_reward(domain, reward),

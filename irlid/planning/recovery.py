@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from irlid.arguments import read_flag
 from irlid.arrays import Floats
+from irlid.caching import cached_property
 from irlid.engine.audit import audit_experts
 from irlid.engine.expert import Expert
 from irlid.engine.question import read_question
@@ -66,6 +68,7 @@ def recover(
     from irlid.planning.fitting import fit
     from irlid.planning.observation import Observation
 
+    log = read_flag(log, "log")
     if isinstance(experts, Expert):
         experts, policies = [experts], [policies]
     team = list(experts) if np.iterable(experts) else []
