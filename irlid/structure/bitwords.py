@@ -110,7 +110,7 @@ def multiply(left: Array, right: Array) -> Array:
         unfinished = np.concatenate([parts[begin] for begin in sorted(parts)])
     if len(unfinished) * n_middle * n_blocks // 8 > WORK_FOR_THREADS:
         rounds = -(-len(unfinished) // (ROWS_PER_TABLE * _cores()))
-        shares = np.array_split(unfinished, rounds * _cores())
+        shares = np.array_split(unfinished, min(rounds * _cores(), len(unfinished)))
         _in_threads(product.four_russians, shares, product.abandon)
     elif len(unfinished):
         product.four_russians(unfinished)
