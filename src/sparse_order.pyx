@@ -166,3 +166,23 @@ def propagate(const position_t[::1] start, const int32_t[::1] column, Py_ssize_t
             known[j], queue[tail] = True, j
             tail += 1
     return rows[:rank], pivots[:rank], parameters[:n_parameters]
+
+
+def row_components(const position_t[::1] start, const int32_t[::1] column, Py_ssize_t n):
+    """For each row, one column that stands for all those linked to it through rows."""
+    cdef Py_ssize_t height = start.shape[0] - 1, i
+    cdef int32_t[::1] parent = np.arange(n, dtype=np.int32)
+    result = np.empty(height, np.int32)
+    cdef int32_t[::1] component = result
+    cdef int32_t root
+    cdef position_t entry
+    cdef int64_t work = 0
+    with nogil:
+        for i in range(height):
+            root = find(&parent[0], column[start[i]])
+            for entry in range(start[i] + 1, start[i + 1]):
+                parent[find(&parent[0], column[entry])] = root
+            poll(&work, start[i + 1] - start[i])
+        for i in range(height):
+            component[i] = find(&parent[0], column[start[i]])
+    return result

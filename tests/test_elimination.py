@@ -4,6 +4,7 @@ import pytest
 from irlid import TimeLimitError, UndecidedError
 from irlid.algebra import elimination, modular
 from irlid.algebra.elimination import WorkLimitError, eliminate
+from irlid.algebra.substitution import System
 from irlid.budget import time_limit
 from tests.systems import grid_system, random_system, with_null_vectors
 
@@ -13,6 +14,7 @@ ROUTES = {
     "propagation": {"DENSE_UP_TO": -1, "MARKOWITZ_SHARE": 0},
     "markowitz": {"DENSE_UP_TO": -1, "MARKOWITZ_SHARE": 1e9},
     "both": {"DENSE_UP_TO": -1, "FIRST_BURST": 40, "MARKOWITZ_SHARE": 6},
+    "parts": {"DENSE_UP_TO": -1, "LEAST_PART": 1, "MARKOWITZ_SHARE": 0},
     "long rows": {"DENSE_UP_TO": -1, "LONG_ROW": 1},
 }
 
@@ -81,3 +83,16 @@ def test_limits(monkeypatch):
 def test_malformed_systems_are_refused(system):
     with pytest.raises(ValueError, match=r"row|entry"):
         eliminate(*system, 2, 7)
+
+
+def test_components_have_cores_of_their_own():
+    rng, size, count = np.random.default_rng(0), 1000, 20
+    blocks = [random_system(rng, size, np.full(size, 5), P) for _ in range(count)]
+    column = np.concatenate([block.column + i * size for i, block in enumerate(blocks)])
+    value = np.concatenate([block.value for block in blocks])
+    start = np.arange(0, len(column) + 1, 5)
+    # One core for all would take several times this work.
+    solved = eliminate(start, column, value, size * count, P, max_work=1e8)
+    assert solved.rank == sum(eliminate(*block, size, P).rank for block in blocks)
+    vector = solved.solve(rng.integers(0, P, (size * count - solved.rank, 1), np.uint64))
+    assert vector.any() and not System(start, column, value).times(vector, P).any()

@@ -1,7 +1,7 @@
 """The null space of a sparse system modulo a prime.
 
 Union-find solves the rows with one or two terms, and columns held by a single row are peeled off.
-Two methods compete for what is left. Propagation from a few parameters wins on overdetermined and
+Two methods compete for each part of the rest. Propagation from a few parameters wins on overdetermined and
 on mesh-like systems, and its cost is known beforehand. Markowitz elimination wins where the null
 space is large or the system falls apart. So it runs in ever longer bursts, until it has finished or
 has used a fraction of what the cheapest propagation seen between bursts would cost.
@@ -27,6 +27,8 @@ FIRST_BURST = 150  # work for each entry
 MARKOWITZ_SHARE = 1 / 3
 LONG_ROW = 256  # times the mean length
 MOST_LONG_ROWS = 32
+LEAST_PART = 4096  # entries
+MOST_PARTS = 512
 
 
 class WorkLimitError(UndecidedError):
@@ -85,7 +87,11 @@ def eliminate(
     long_rows = _long_rows(system)
     if system.height:
         rest_of_system = _peel(system.without(long_rows), steps, n, p)
-        steps += _race(rest_of_system, n, p, math.inf if max_work is None else max_work)
+        work_left = math.inf if max_work is None else max_work
+        for part in _parts(rest_of_system, n):
+            found, work = _race(part, n, p, work_left)
+            steps += found
+            work_left -= work
     is_free = np.ones(n, np.bool_)
     for step in steps:
         is_free[step.pivots] = False
@@ -122,7 +128,25 @@ def _peel(system: System, steps: list[Step], n: int, p: int) -> System:
     return system.without(rows)
 
 
-def _race(system: System, n: int, p: int, max_work: float) -> list[Step]:
+def _parts(system: System, n: int) -> list[System]:
+    """Sets of rows that share no column, so that each has a dense core of its own.
+
+    Every part costs a few passes over all n columns, so small components are pooled.
+    """
+    size = max(LEAST_PART, len(system.column) // MOST_PARTS, n // 64)
+    if len(system.column) < 2 * size:
+        return [system]
+    component = sparse_order.row_components(system.start, system.column, n)
+    entries = np.bincount(component, np.diff(system.start)).astype(np.int64)
+    part = ((entries.cumsum() - entries) // size)[component]
+    if part.min() == part.max():
+        return [system]
+    order = part.argsort(kind="stable")
+    return [system.take(rows) for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1)]
+
+
+def _race(system: System, n: int, p: int, max_work: float) -> tuple[list[Step], float]:
+    """The steps, and the work that they took."""
     steps: list[Step] = []
     best: tuple[list[Step], Propagation] | None = None
     least_work, spent, burst, memory = math.inf, 0, 0, MEMORY_LIMIT
@@ -137,7 +161,7 @@ def _race(system: System, n: int, p: int, max_work: float) -> list[Step]:
         # On meshes the system shrinks despite fill. Once it swells, it goes on swelling.
         swollen = len(system.column) > 1.5 * n_entries and plan.work > least_work
         if best and (spent + burst > allowance or swollen or memory <= 0):
-            return best[0] + best[1].steps()
+            return best[0] + best[1].steps(), spent + least_work
         if memory <= 0:
             raise UndecidedError(
                 f"eliminating the last {system.height:,} equations would take more than "
@@ -152,4 +176,4 @@ def _race(system: System, n: int, p: int, max_work: float) -> list[Step]:
         steps.append(step)
         system, spent = System(*reduced).without(rows), spent + work
         memory = 0 if size >= memory else memory - step.rows.column.nbytes - step.rows.value.nbytes
-    return steps
+    return steps, spent
