@@ -172,6 +172,33 @@ def test_a_yes_that_needs_a_faint_edge_is_withheld():
     assert not irlid.audit(noisy, 2)
 
 
+def test_no_other_yes_rests_on_a_faint_edge():
+    faint = 1 - 0.7 - 0.3
+    edges = (
+        [0, 0, 0, 1, 1, 2],
+        [0, 0, 1, 0, 1, 0],
+        [0, 1, 0, 0, 1, 0],
+        [1 - faint, faint, 1, 1, 1, 1],
+    )
+    domain = Domain.from_edges(*edges, initial=0)
+    target = Expert(Domain.from_successors([[0, 0], [0, 1]], initial=irlid.ALL), 5)
+    with pytest.raises(irlid.UndecidedError, match=r"5\.6e-17"):
+        irlid.transfers([Expert(domain, 5)], target)
+    report = irlid.audit(domain, 5)
+    assert report.identifies({(0, 0): 1, (0, 1): -1})
+    with pytest.raises(irlid.UndecidedError, match=r"5\.6e-17"):
+        report.identifies({(1, 0): 1, (1, 1): -1})
+
+
+@pytest.mark.parametrize("places", [7, 8, 10, 12])
+def test_kronecker_from_text_whose_rows_were_mended(places):
+    rng = np.random.default_rng(places)
+    drift = random_rows(rng, 3, 3)
+    P = np.stack([np.kron(Q, drift) for Q in random_rows(rng, 3, 3, 3)]).round(places)
+    P[..., -1] = 1 - P[..., :-1].sum(axis=-1)
+    assert irlid.audit(Domain.from_transitions(P, initial=0), 6).ambiguity == 2
+
+
 def test_an_exact_tiny_probability_is_an_edge():
     tiny = Fraction(1, 10**300)
     edges = [(0, 0, 1, 1 - tiny), (0, 0, 0, tiny), (0, 1, 1, 1), (1, 0, 0, 1)]

@@ -45,22 +45,31 @@ class Gap:
         """Record that the answer needs `value` to be non-zero."""
         self.margin = min(self.margin, value / noise)
 
-    def split(self, singular_values: Floats, noise: float, size: float = 1.0) -> int:
+    def _split(self, singular_values: Floats, noise: float, size: float, is_derived: bool) -> int:
         """How many of the descending values are non-zero."""
         zero, nonzero = self.thresholds(noise, size)
         rank = int(np.count_nonzero(singular_values >= nonzero))
         dropped = float(singular_values[rank]) if rank < len(singular_values) else 0.0
-        self.is_clear &= dropped <= zero
+        # Noise that earlier steps have amplified could hide a true value.
+        unamplified = noise * self.precision / self.error if is_derived else noise
+        self.is_clear &= dropped <= min(zero, max(SUBSTANTIAL * size, 10 * unamplified))
         if rank:
             self.rely_on(float(singular_values[rank - 1]), max(noise, dropped))
             spoiled = max(noise, min(dropped, zero)) / float(singular_values[rank - 1])
             self.error = max(self.error, spoiled)
         return rank
 
-    def null_space(self, matrix: Floats, noise: float | None = None, size: float = 1.0) -> Floats:
+    def null_space(
+        self,
+        matrix: Floats,
+        noise: float | None = None,
+        size: float = 1.0,
+        is_derived: bool = False,
+    ) -> Floats:
         """Orthonormal null vectors, as columns, the most nearly null first.
 
         `noise` bounds the norm of the matrix's error; by default its entries have `precision`.
+        `is_derived` says that it comes from earlier null vectors, and so from their `error`.
         """
         if not matrix.size:
             return np.eye(matrix.shape[1])
@@ -71,7 +80,7 @@ class Gap:
         if noise is None:
             size = max(1.0, float(singular_values[0]))
             noise = self.precision * size
-        rank = self.split(singular_values, noise, size)
+        rank = self._split(singular_values, noise, size, is_derived)
         return right[rank:][::-1].T
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from irlid import budget
+from irlid.engine import faint
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.expert import Expert, read_experts
 from irlid.engine.question import Question, read_question
@@ -31,9 +32,14 @@ def transfers(
     >>> transfers([Expert(maze, 2)], Expert(maze, 9)), transfers([Expert(maze, 9)], Expert(maze, 2))
     (False, True)
     """
-    both = read_question([*read_experts(experts), target], reward, known)
-    with budget.time_limit(time_limit):
+
+    def carries_over(both: Question) -> bool:
         return _is_same(both.within(*both.settings[:-1]), both)
+
+    everyone = [*read_experts(experts), target]
+    question = read_question(everyone, reward, known)
+    with budget.time_limit(time_limit):
+        return faint.holds(everyone, question, carries_over)
 
 
 def is_weakly_identifiable(
@@ -52,11 +58,14 @@ def is_weakly_identifiable(
     >>> is_weakly_identifiable(Domain.from_transitions(np.full((2, 3, 2), 0.5), initial=0), 3)
     False
     """
-    question = read_question([Expert(domain, horizon, discount)], reward, known)
+
+    def is_weak(question: Question) -> bool:
+        return _is_same(question, question.within(by_paths(question.settings[0])))
+
+    experts = [Expert(domain, horizon, discount)]
+    question = read_question(experts, reward, known)
     with budget.time_limit(time_limit):
-        return domain.is_deterministic or _is_same(
-            question, question.within(by_paths(question.settings[0]))
-        )
+        return domain.is_deterministic or faint.holds(experts, question, is_weak)
 
 
 def by_paths(setting: Setting) -> Setting:

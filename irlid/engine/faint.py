@@ -59,6 +59,14 @@ def confirm_yes(
         raise UndecidedError(message)
 
 
+def holds(experts: Sequence[Expert], question: Question, claim: Callable[[Question], bool]) -> bool:
+    """The claim's truth; a yes only if it is one without the faint edges too."""
+    with blamed(experts):
+        if is_true := claim(question):
+            confirm_yes(experts, question, claim)
+    return is_true
+
+
 def _faint(dynamics: Dynamics) -> Mask | None:
     chances = dynamics.chances
     if chances is None or chances.exact:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from irlid.arrays import Floats, Mask
-from irlid.engine import wording
+from irlid.engine import faint, wording
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.causes import Cause, plain_cause
 from irlid.engine.certainty import Established, Method
@@ -115,14 +115,23 @@ class Report:
 
         `contrast` has a weight for each pair, or maps (state, action) to its weight.
         """
-        return self._vectors.fixes(self._read_contrast(contrast))
+        weights = self._read_contrast(contrast)
+        return faint.holds(
+            self.experts, self._backing.question, lambda q: self._vectors_of(q).fixes(weights)
+        )
 
     @property
     def identified_features(self) -> Mask:
         """For each feature, whether its coefficient is fixed. An invisible intercept's is not."""
         self._require_features()
         self._require_exact()
-        return self._vectors.fixed_coefficients()
+        fixed = self._vectors.fixed_coefficients()
+        faint.confirm_yes(
+            self.experts,
+            self._backing.question,
+            lambda question: bool(self._vectors_of(question).fixed_coefficients()[fixed].all()),
+        )
+        return fixed
 
     @property
     def free_combinations(self) -> Floats:
@@ -184,6 +193,9 @@ class Report:
         union = align([expert.domain for expert in self.experts]) if len(self.experts) > 1 else None
         source = union or self.experts[0].domain
         return source.states, source.pairs
+
+    def _vectors_of(self, question: Question) -> Vectors:
+        return self._vectors if question is self._backing.question else Vectors(Ambiguity(question))
 
     def _name(self, state: int) -> str:
         return quote(self._labels[0][state])

@@ -19,8 +19,8 @@ from irlid.engine.setting import Setting
 from irlid.model.rationals import Rationals
 
 BITS = (256, 1024, 4096)
-MOST_UNKNOWNS = 600
-MOST_WORK = 3e10  # products x bits
+MOST_UNKNOWNS = 1000
+MOST_WORK = 4e11  # products x bits
 STEADY = 0.1  # the most by which the determinant may move
 COPIES = 3  # rows of the sketch that each equation is added to
 

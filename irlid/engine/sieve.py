@@ -170,7 +170,9 @@ class _Evidence:
 
     def survivors(self, gap: Gap) -> Floats:
         noise = self.error * math.sqrt(max(self.weight, 1))
-        return np.asarray(gap.null_space(self.rows / self.size, noise) / self.size[:, None])
+        return np.asarray(
+            gap.null_space(self.rows / self.size, noise, is_derived=True) / self.size[:, None]
+        )
 
 
 def _sieve_floats(

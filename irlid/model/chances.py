@@ -25,6 +25,7 @@ def normalise(numbers: Numbers, start: Positions, name: Callable[[int], str]) ->
             sums = exact.sums(start)
             if np.array_equal(sums.numerators, sums.denominators):
                 return Chances(start, values, DOUBLE, exact)
+        precision = max(precision, _shared_last_place(values))
     elif precision < SINGLE and values.max() <= 1 and _were_single(values):
         return normalise(read_numbers(values.astype(np.float32), "P"), start, name)
     else:
@@ -40,6 +41,18 @@ def normalise(numbers: Numbers, start: Positions, name: Callable[[int], str]) ->
 
 def _were_single(values: Floats) -> bool:
     return np.array_equal(values, values.astype(np.float32))
+
+
+def _shared_last_place(values: Floats) -> float:
+    """A unit of the last decimal place, if varied values were cut there and then mended."""
+    sample = values[:: len(values) // 64 + 1]
+    if abs(sample[:4] * 1e12 - np.rint(sample[:4] * 1e12)).max() > 0.01:
+        return 0.0
+    for places in range(7, 13):
+        scaled = sample * 10.0**places
+        if abs(scaled - np.rint(scaled)).max() <= 1e-14 * 10.0**places:
+            return 10.0**-places if len(set(np.rint(scaled) % 1000)) > 8 else 0.0
+    return 0.0
 
 
 def decimal_rounding(values: Floats) -> float:
