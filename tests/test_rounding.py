@@ -9,6 +9,7 @@ import pytest
 import irlid
 from irlid import Domain, Expert
 from irlid.algebra import numerical, projection
+from tests.models import to_domain
 from tests.questions import random_case
 
 
@@ -143,6 +144,15 @@ def test_values_that_decay_over_a_long_horizon_are_not_lost():
         exact = case._replace(inexact=False)
         expected, report = (irlid.audit(c.domain, *c[2:4], **c.options) for c in (exact, case))
         assert report.ambiguity == expected.ambiguity, seed
+
+
+def test_single_precision_gives_true_answers_and_vectors():
+    for seed in range(150):
+        case = random_case(seed, inexact=True, horizons=[3, 6, 20, math.inf])
+        domain = to_domain(case.model, case.initial, np.float32)
+        report = irlid.audit(domain, *case[2:4], **case.options)
+        assert report.ambiguity == case.ambiguity(), seed
+        assert all(map(report.verify, report.basis().T)), seed
 
 
 def test_a_chain_whose_singular_values_are_below_every_float():

@@ -12,14 +12,14 @@ from fractions import Fraction
 import numpy as np
 
 from irlid.arrays import Array, Floats
-from irlid.budget import check, interruptibly
+from irlid.budget import check
 from irlid.engine.perturb import perturbed
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.model.rationals import Rationals
 
 BITS = (256, 1024, 4096)
-MOST_UNKNOWNS = 1000
+MOST_DETERMINANT = 5e10  # unknowns³ x bits; python-flint cannot be interrupted in it
 MOST_WORK = 4e11  # products x bits
 STEADY = 0.1  # the most by which the determinant may move
 COPIES = 3  # rows of the sketch that each equation is added to
@@ -34,13 +34,15 @@ def margin_of_rank(question: Question, dimension: int) -> float | None:
         for s in question.settings
     )
     shake = min(1000 * question.precision, 0.02)
-    if width > MOST_UNKNOWNS or shake < 20 * question.precision:
+    if shake < 20 * question.precision:
         return None
-    shaken, rank = perturbed(question, shake), width - dimension
-    for bits in (bits for bits in BITS if bits * (work + width**3) <= MOST_WORK):
+    rank = width - dimension
+    for bits in BITS:
+        if bits * work > MOST_WORK or bits * width**3 > MOST_DETERMINANT:
+            break
         # With different widths, two determinants that are lost in the last bits cannot agree.
         first = _log_determinant(question, width, rank, bits)
-        moved = abs(first - _log_determinant(shaken, width, rank, bits + 32))
+        moved = abs(first - _log_determinant(perturbed(question, shake), width, rank, bits + 32))
         if moved < STEADY:
             return shake / question.precision / max(moved, shake)
     return None
@@ -65,7 +67,11 @@ class _Sketch:
         parts = self._weights(rank, height), self._rows, self._weights(width, rank)
         left, middle, right = (fmpz_mat(part.tolist()) for part in parts)
         with ctx.workprec(2 * bits):
-            size = abs(arb_mat(left * middle * right).det())
+            rows = left * middle
+            check()
+            square = arb_mat(rows * right)
+            check()
+            size = abs(square.det())
             return float(size.log()) - rank * bits * math.log(2) if size > 0 else math.nan
 
     def _weights(self, height: int, width: int) -> Array:
@@ -93,7 +99,7 @@ def _log_determinant(question: Question, width: int, rank: int, bits: int) -> fl
     for setting in question.settings:
         own = changes if setting.positions is None else changes[setting.positions]
         used += _add_equations(setting, own, used, sketch, bits)
-    return interruptibly(lambda: sketch.log_determinant(rank, bits))
+    return sketch.log_determinant(rank, bits)
 
 
 def _add_equations(setting: Setting, changes: Array, used: int, sketch: _Sketch, bits: int) -> int:

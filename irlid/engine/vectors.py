@@ -10,6 +10,7 @@ import numpy as np
 
 from irlid.algebra import modular
 from irlid.algebra.elimination import WorkLimitError
+from irlid.algebra.gap import Gap, StalledError
 from irlid.algebra.lifting import reconstruct
 from irlid.arrays import Array, Floats, Mask
 from irlid.budget import interruptibly
@@ -21,7 +22,7 @@ from irlid.engine.heights import minor_bits, primes_needed
 from irlid.engine.inexact import CHEAP_PAIRS
 from irlid.engine.solve import Draw, Solution, solve
 from irlid.errors import UndecidedError
-from irlid.model.numbers import Numbers
+from irlid.model.numbers import DOUBLE, Numbers
 
 RANDOM_FLOAT_DRAWS = 8
 WELL_CONDITIONED = 1e-6
@@ -127,9 +128,9 @@ class Vectors:
 
     def _are_zero(self, shares: Floats, size: float, as_given: Callable[[], Mask] | None) -> Mask:
         """Which sums vanish on the solutions, given their values on solutions of this size."""
-        arithmetic = self._float_solution.arithmetic
-        assert isinstance(arithmetic, Floating)
-        zero, nonzero = arithmetic.gap.thresholds(arithmetic.gap.error, max(size, 1.0))
+        # The input's rounding moves the solutions by as much more as it is coarser.
+        error = self._gap.error * max(1.0, self._question.precision / self._gap.precision)
+        zero, nonzero = self._gap.thresholds(error, max(size, 1.0))
         is_small = shares < nonzero
         if is_small.any() and as_given is not None and self._is_solved_as_given:
             # No hidden structure is at work, so a small sum is zero only if it is so exactly.
@@ -167,8 +168,20 @@ class Vectors:
 
     @cached_property
     def _float_solution(self) -> Solution:
-        arithmetic = Floating(self._question.precision)
-        return solve(Equations(self._question), arithmetic, self._ambiguity.floor)
+        """Coarse floats, taken as they are, give sharper vectors unless rounding hid some."""
+        question, ambiguity = self._question, self._ambiguity
+        if question.precision > DOUBLE:
+            with suppress(StalledError):
+                sharp = solve(Equations(question), Floating(DOUBLE), ambiguity.floor)
+                if sharp.dimension >= ambiguity.dimension.value:
+                    return sharp
+        return solve(Equations(question), Floating(question.precision), ambiguity.floor)
+
+    @property
+    def _gap(self) -> Gap:
+        arithmetic = self._float_solution.arithmetic
+        assert isinstance(arithmetic, Floating)
+        return arithmetic.gap
 
     @cached_property
     def _float_sample(self) -> Draw:
