@@ -1,10 +1,10 @@
 """From a question to its ambiguity: the invisible changes of the class, less a constant shift."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from irlid.caching import cached_property
 from irlid.engine.certainty import Established
 from irlid.engine.establish import dimension
 from irlid.engine.floor import Floor

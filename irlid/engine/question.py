@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Floats, Mask, Positions, States
+from irlid.caching import cached_property
 from irlid.engine.expert import Expert, read_experts
 from irlid.engine.rewards import Features, read_features, read_known
 from irlid.engine.setting import Setting

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Floats, Mask
+from irlid.caching import cached_property
 from irlid.engine import faint, wording
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.causes import Cause, plain_cause

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Array, Floats, Positions, States
+from irlid.caching import cached_property
 from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.model.chances import decimal_rounding
 from irlid.model.numbers import DOUBLE, Numbers, read_numbers
 from irlid.model.rationals import Rationals
-from irlid.readers.matrices import as_array, entries
-from irlid.readers.sparse import is_sparse
+from irlid.readers.matrices import as_array
+from irlid.readers.sparse import compressed_rows, is_sparse
 
+MOST_EMPTY = 10**6  # columns; a sparse shape alone must not drive an allocation
 SAMPLE = 256  # rows, enough to tell the precision or a full rank of most feature matrices
 
 
@@ -143,13 +144,12 @@ def read_features(reward: Any, n_pairs: int, columns: Mapping[str, Floats] | Non
 
 
 def _read_sparse(reward: Any, n_pairs: int) -> Features:
-    from scipy.sparse import coo_array
-
-    shape, indices, values = entries(reward, "the features")
-    _check_shape(shape, n_pairs)
-    matrix = coo_array((values, (indices[0], indices[1])), (n_pairs, shape[1])).tocsr()
+    _check_shape(reward.shape, n_pairs)
+    matrix = compressed_rows(reward, "the feature matrix")
+    if matrix.shape[1] > matrix.nnz + MOST_EMPTY:
+        raise InputError(f"the feature matrix has more than {MOST_EMPTY:,} columns of zeros")
     start, column = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
-    return Features(start, column, read_numbers(matrix.data, "the features"), shape[1])
+    return Features(start, column, read_numbers(matrix.data, "the features"), matrix.shape[1])
 
 
 def read_known(known: Any, n_pairs: int, columns: Mapping[str, Floats] | None) -> Floats | None:

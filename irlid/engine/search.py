@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from irlid.budget import check
+from irlid.caching import cached_property
 from irlid.engine.ambiguity import Ambiguity, RewardClass, dependencies
 from irlid.engine.certainty import BoundedError, Established
 from irlid.engine.question import Question

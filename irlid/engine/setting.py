@@ -1,11 +1,11 @@
 """An expert in index form, with what its layers tell."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from irlid.arrays import Mask, Positions, States
+from irlid.caching import cached_property
 from irlid.model.dynamics import Dynamics
 from irlid.model.layers import Chunks, Layers, Visits
 from irlid.model.numbers import Discount

@@ -1,10 +1,10 @@
 """The report on whether any finite horizon identifies the reward."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from irlid.arrays import Floats
+from irlid.caching import cached_property
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.causes import Cause, plain_cause
 from irlid.engine.certainty import Established

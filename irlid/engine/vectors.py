@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from irlid.algebra.gap import Gap, StalledError
 from irlid.algebra.lifting import reconstruct
 from irlid.arrays import Array, Floats, Mask
 from irlid.budget import interruptibly
+from irlid.caching import cached_property
 from irlid.engine.ambiguity import Ambiguity
 from irlid.engine.arithmetic import Floating, Modular
 from irlid.engine.equations import Equations

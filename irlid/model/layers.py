@@ -5,14 +5,15 @@ stored as chunks: chunk t is all of layer t while t < onset + period, and later 
 adds to layer t - period. Once a chunk is empty the layers have *settled*: they repeat for ever.
 """
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
 
 from irlid._kernels import layers as kernel
+from irlid.arguments import whole_number
 from irlid.arrays import Mask, Positions, States
 from irlid.errors import InputError, UndecidedError
+from irlid.labels import quote
 from irlid.model.dynamics import Dynamics
 
 MAX_HORIZON = 1 << 60
@@ -61,9 +62,9 @@ class Layers:
         return type(self), (self._dynamics,)
 
     def __getitem__(self, time: int) -> Mask:
-        if not 0 <= operator.index(time) <= MAX_HORIZON:
-            raise InputError(f"a layer's time must lie between 0 and 2^60, not {time}")
-        return kernel.members(self.chunks(time), time, self._dynamics.n_states)
+        if (number := whole_number(time)) is None or not 0 <= number <= MAX_HORIZON:
+            raise InputError(f"a layer's time is a whole number from 0 to 2^60, not {quote(time)}")
+        return kernel.members(self.chunks(number), number, self._dynamics.n_states)
 
     def chunks(self, horizon: int = MAX_HORIZON) -> Chunks:
         """The layers up to `horizon`, at least."""

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
 from irlid.arrays import Array, Floats, Mask, States
+from irlid.caching import cached_property
 from irlid.model.domain import Domain
 from irlid.plot import style
 

@@ -1,13 +1,12 @@
 """A domain drawn as a graph: a dot for each state, and a line or an arrow for each transition."""
 
-from functools import cached_property
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from scipy.sparse import triu
 
 from irlid.arrays import Array, Floats
+from irlid.caching import cached_property
 from irlid.plot import style
 from irlid.plot.canvas import Canvas, by_colour, draw_lines
 

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from irlid.arrays import Array, Floats
 from irlid.budget import check
+from irlid.caching import cached_property
 from irlid.engine.audit import audit, min_horizon
 from irlid.engine.causes import decisions
 from irlid.engine.report import Report

@@ -7,13 +7,13 @@ nothing where there is none.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from irlid._kernels.reach import distances
 from irlid.arrays import Array, Positions
 from irlid.budget import interruptibly
+from irlid.caching import cached_property
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
 from irlid.repairs.change import NAMED, Change, Picked, listed

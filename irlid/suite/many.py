@@ -50,7 +50,7 @@ def audit_many(
     """
     if isinstance(sources, str | os.PathLike):
         sources = expand(os.fspath(sources))
-    elif not isinstance(sources, Iterable):
+    elif not isinstance(sources, Iterable) or getattr(sources, "ndim", 1) == 0:
         raise InputError("sources must be a list of domains, paths and ids, or one folder")
     # A mistake in the question is the caller's, and not one of each source.
     if not (isinstance(horizon, str) and horizon == "some"):
@@ -66,6 +66,8 @@ def audit_many(
     work = partial(_audit_one, read, ask, time_limit)
     if executor is not None and hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor must be an Executor, not {type(executor).__name__}")
     results = dict(in_turn(work, items) if executor is None else on_executor(work, items, executor))
     return [
         Failure(_name(item), result) if isinstance(result := results[i], BaseException) else result
