@@ -20,7 +20,7 @@ import pytest
 
 import irlid
 from irlid import BitMatrix, Domain, Expert, budget
-from irlid.engine.ambiguity import Ambiguity
+from irlid.engine import ambiguity
 from tests.workloads import JOBS, grid, grid_table, random_table, slippery
 
 HANG = 120  # seconds; no test comes near it
@@ -91,28 +91,27 @@ def test_threads_share_layers():
 
 
 @pytest.mark.skipif(
-    sys.version_info < (3, 12) and isinstance(Ambiguity.value, functools.cached_property),
+    sys.version_info < (3, 12) and isinstance(ambiguity.Ambiguity.value, functools.cached_property),
     reason="the standard cached_property of Python 3.11 locks every instance",
 )
-def test_a_waiting_audit_holds_up_no_other_thread():
-    entered, released = threading.Event(), threading.Event()
+def test_a_waiting_audit_holds_up_no_other_thread(monkeypatch):
+    entered, released, dimension = threading.Event(), threading.Event(), ambiguity.dimension
 
-    def wait(_):
-        entered.set()
-        released.wait(HANG)
+    def first_call_waits(*arguments):
+        if not entered.is_set():
+            entered.set()
+            released.wait(HANG)
+        return dimension(*arguments)
 
-    def slow():
-        with budget.progress(wait):
-            return JOBS["unstructured"](3000)
-
+    monkeypatch.setattr(ambiguity, "dimension", first_call_waits)
     with ThreadPoolExecutor(2) as pool:
-        waiting = pool.submit(slow)
+        waiting = pool.submit(REPORTS["stochastic"])
         try:
             assert entered.wait(HANG)
-            assert pool.submit(JOBS["stochastic"], SIZE).result(HANG / 4)
+            other = pool.submit(REPORTS["stochastic"]).result(HANG / 4)
         finally:
             released.set()
-        assert waiting.result() == JOBS["unstructured"](3000)
+        assert waiting.result().ambiguity == other.ambiguity
 
 
 def run_jobs():

@@ -1,10 +1,11 @@
 """The null space of a sparse system modulo a prime.
 
 Union-find solves the rows with one or two terms, and columns held by a single row are peeled off.
-Two methods compete for each part of the rest. Propagation from a few parameters wins on overdetermined and
-on mesh-like systems, and its cost is known beforehand. Markowitz elimination wins where the null
-space is large or the system falls apart. So it runs in ever longer bursts, until it has finished or
-has used a fraction of what the cheapest propagation seen between bursts would cost.
+Two methods compete for each component of the rest. Propagation from a few parameters wins on
+overdetermined and on mesh-like systems, and its cost is known beforehand. Markowitz elimination
+wins where the null space is large or the system falls apart. So it runs in ever longer bursts,
+until it has finished or has used a fraction of what the cheapest propagation seen between bursts
+would cost.
 """
 
 import math
