@@ -17,7 +17,7 @@ FORMATS = ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"]
 SQUARE = np.array([[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 0], [0, 0, 1, 0]], float)
 NOT_CALLED = {"Failure", "Recovery", "Repair", "Report", "Text"}  # results, and a kind of str
 # Arguments for which some odd values still raise Python's own errors, or are iterated for long.
-UNGUARDED = {"contrast", "time", "log", "sources", "experts", "policies"}
+UNGUARDED = {"contrast", "sources", "experts", "policies"}
 
 
 def test_every_public_function_has_a_call(tmp_path):
@@ -35,8 +35,6 @@ def test_odd_arguments_raise_only_irlids_errors(tmp_path, monkeypatch):
         function(**arguments)
         for parameter in arguments.keys() - UNGUARDED:
             for kind, value in values.items():
-                if (parameter, kind) == ("reward", "sparse wide"):
-                    continue  # the number of features has no limit yet
                 try:
                     with suppress(irlid.IrlidError):
                         function(**arguments | {parameter: value})

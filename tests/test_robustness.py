@@ -1,7 +1,6 @@
 """Threads, fork, pickling and interruptions change no answer."""
 
 import copy
-import functools
 import math
 import multiprocessing
 import pickle
@@ -90,10 +89,6 @@ def test_threads_share_layers():
     assert together(lambda: layers[12].sum()) == [domain.layers()[12].sum()] * 4
 
 
-@pytest.mark.skipif(
-    sys.version_info < (3, 12) and isinstance(ambiguity.Ambiguity.value, functools.cached_property),
-    reason="the standard cached_property of Python 3.11 locks every instance",
-)
 def test_a_waiting_audit_holds_up_no_other_thread(monkeypatch):
     entered, released, dimension = threading.Event(), threading.Event(), ambiguity.dimension
 
