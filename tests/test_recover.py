@@ -297,6 +297,8 @@ def test_bad_rows_are_named(row, message):
         ({"log": "False"}, "True or False"),
         ({"temperature": -1}, "temperature"),
         ({"temperature": 1e307}, "overflow"),
+        ({"known": [1e308, np.nan, np.nan, np.nan]}, "overflow"),
+        ({"reward": [1e-320, 0, 0, 0], "known": [1, np.nan, np.nan, np.nan]}, "overflow"),
         ({"reward": "state", "known": [1, 2, np.nan, np.nan]}, "conflicts"),
         ({"reward": [1, 1, 0, 0], "known": [np.nan, np.nan, 1, np.nan]}, "conflicts"),
     ],

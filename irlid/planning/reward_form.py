@@ -12,6 +12,7 @@ from irlid.budget import check
 from irlid.engine.question import Question
 from irlid.engine.rewards import Features
 from irlid.errors import InputError
+from irlid.planning.planner import LARGEST_REWARD
 
 # Known values may disagree by this share of the largest, as single precision would make them.
 KNOWN_TOLERANCE = 1e-6
@@ -27,6 +28,8 @@ class RewardForm:
     def __init__(self, question: Question) -> None:
         known = np.full(question.n_pairs, np.nan) if question.known is None else question.known
         fixed = np.flatnonzero(~np.isnan(known))
+        if np.abs(known[fixed]).max(initial=0) > LARGEST_REWARD:
+            raise InputError("the reward would overflow: scale the known values down")
         self._known, self._fixed, self._features = known, fixed, question.features
         self.group: Array = np.full(question.n_pairs, -1)
         self.columns: Sparse = csr_array((question.n_pairs, 0))
@@ -68,7 +71,11 @@ class RewardForm:
     def coefficients(self, weights: Floats) -> Floats | None:
         if self._features is None:
             return None
-        return np.asarray((self._particular + self._directions @ weights) / self._features.scale)
+        with np.errstate(over="ignore"):
+            found = (self._particular + self._directions @ weights) / self._features.scale
+        if np.isinf(found).any():
+            raise InputError("the coefficients would overflow: scale the features up")
+        return np.asarray(found)
 
     def _take_features(self, features: Features) -> None:
         entries = features.numbers.floats / features.scale[features.column]
