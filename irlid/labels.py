@@ -3,7 +3,7 @@
 import operator
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeAlias, overload
@@ -14,6 +14,7 @@ from irlid.arrays import Array, Positions
 from irlid.caching import cached_property
 
 Label: TypeAlias = Any  # any hashable value
+Namer: TypeAlias = Callable[[int], str]  # the words for an item in a message, given its index
 
 
 def quote(label: Label) -> str:

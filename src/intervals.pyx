@@ -5,7 +5,7 @@ time, the *end* of its interval. Intervals with no later decision end at the hor
 unknowns are the parameters. Any other interval equals, for each action, the expected sum of the
 successor's intervals that cover it one step later. An unknown is scaled by the discount to its
 end, so that an interval covered by a single other one simply equals it. Union-find takes those
-equations as they come; the others are written out as terms. docs/theory.md has the proof.
+equations as they come; the others are written out as terms. See docs/proofs-engine.md.
 
 Times are counted as decisions left. Cost: O(edges of each layer), plus the terms.
 """

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from irlid import ALL, InputError, load
 from irlid.readers import delimited
-from tests.test_domain import model_of
+from tests.models import model_of
 from tests.test_formats import LAB, MAP, ROADS, ROW_FORM, STA, TRA, saved
 from tests.test_tables import CLEAN, SAVED
 

@@ -11,8 +11,8 @@ import irlid
 from irlid import Domain
 from irlid.repairs import restrict
 from tests import oracle
+from tests.models import model_of, table_of
 from tests.questions import random_case
-from tests.test_domain import model_of, table_of
 
 RING = [[1, 3], [2, 0], [3, 1], [0, 2]]
 

@@ -5,7 +5,7 @@ Callers iterate for as long as the factorisation would take, and only then facto
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
@@ -13,10 +13,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import splu
 
 from irlid._kernels.separators import widest_separator
-from irlid.arrays import Floats, Mask
+from irlid.arrays import Floats, Mask, Matrix
 from irlid.budget import check, interruptibly
 
-Sparse: TypeAlias = "csr_array[Any]"
 Solver: TypeAlias = Callable[[Floats], Floats]
 
 # Past this separator, factorising takes many minutes and gigabytes.
@@ -25,7 +24,7 @@ QUICK_SIDE = 1000
 MOST_DENSE_ENTRIES = 200_000_000
 
 
-def separator(matrix: Sparse) -> int:
+def separator(matrix: Matrix) -> int:
     """Roughly the side of the largest dense block in the factors of `matrix`."""
     links = _links(matrix)
     hubs = _hubs(links)
@@ -40,7 +39,7 @@ def products_per_factorisation(width: int, entries: int) -> int:
     return width**3 // (4 * entries + 20_000)
 
 
-def factorise(matrix: Sparse) -> Solver:
+def factorise(matrix: Matrix) -> Solver:
     """The solver for a matrix that is positive definite or diagonally dominant."""
     check()
     if matrix.shape[0] <= QUICK_SIDE:
@@ -48,7 +47,7 @@ def factorise(matrix: Sparse) -> Solver:
     return interruptibly(lambda: _factorise(matrix))
 
 
-def _factorise(matrix: Sparse) -> Solver:
+def _factorise(matrix: Matrix) -> Solver:
     hubs = _hubs(_links(matrix))
     if not hubs.any():
         return _sparse_solver(matrix)
@@ -68,18 +67,18 @@ def _factorise(matrix: Sparse) -> Solver:
     return solve
 
 
-def _links(matrix: Sparse) -> Sparse:
+def _links(matrix: Matrix) -> Matrix:
     pattern = csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr), matrix.shape)
     return pattern + pattern.T.tocsr()
 
 
-def _hubs(links: Sparse) -> Mask:
+def _hubs(links: Matrix) -> Mask:
     n = links.shape[0]
     hubs: Mask = np.diff(links.indptr) > 10 * np.sqrt(n)
     return hubs if hubs.sum() * n <= MOST_DENSE_ENTRIES else np.zeros(n, bool)
 
 
-def _sparse_solver(matrix: Sparse) -> Solver:
+def _sparse_solver(matrix: Matrix) -> Solver:
     if not matrix.shape[0]:
         return lambda rhs: rhs
     options = {"SymmetricMode": True}

@@ -4,7 +4,6 @@ Integers are int64 if all are below 2^62 in size, and Python integers otherwise.
 """
 
 import math
-from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -15,13 +14,12 @@ import numpy as np
 from irlid.arrays import Array, Positions
 from irlid.budget import check
 from irlid.errors import InputError
-from irlid.labels import quote
+from irlid.labels import Namer, quote
 from irlid.model.numbers import read_numbers
 from irlid.readers.matrices import as_array
 from irlid.readers.sparse import checked_sparse
 
 SMALL = 1 << 62
-Namer = Callable[[int], str]
 
 
 class Entries(NamedTuple):

@@ -5,19 +5,14 @@ connected parts: small ones get an SVD, and large ones the iterations of `projec
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from irlid.algebra.gap import Gap, StalledError
 from irlid.algebra.sparse import Sparse
-from irlid.arrays import Array, Floats
+from irlid.arrays import Array, Floats, Matrix
 from irlid.budget import check
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Matrix: TypeAlias = "csr_array[np.float64]"
 
 PRESOLVE_FROM = 120  # columns
 BATCH = 32  # columns of small parts that share an SVD

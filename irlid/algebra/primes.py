@@ -6,6 +6,8 @@ import numpy as np
 
 from irlid._kernels import mod_arithmetic
 
+PRIME_BITS = 61  # the large primes lie between 2^61 and 2^62
+
 
 def random_prime(rng: np.random.Generator) -> int:
     """A prime drawn uniformly from those in [2^61, 2^62)."""

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import eye_array
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from irlid.algebra.factorisation import (
@@ -21,10 +21,9 @@ from irlid.algebra.factorisation import (
     separator,
 )
 from irlid.algebra.gap import Gap, StalledError, compress
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Matrix
 from irlid.budget import check
 
-Matrix: TypeAlias = "csr_array[np.float64]"
 # Gives a vector's null part, to a tolerance, and a bound under the singular values it removed.
 Projector: TypeAlias = Callable[[Floats, float], tuple[Floats, float]]
 

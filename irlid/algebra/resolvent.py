@@ -1,9 +1,7 @@
 """Sums of rewards along a Markov chain that discounts or ends: (I - F)^-1 R."""
 
-from typing import TypeAlias
-
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import eye_array
 from scipy.sparse.linalg import gmres
 
 from irlid.algebra.factorisation import (
@@ -12,11 +10,9 @@ from irlid.algebra.factorisation import (
     products_per_factorisation,
     separator,
 )
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Matrix
 from irlid.budget import check
 from irlid.errors import UndecidedError
-
-Matrix: TypeAlias = "csr_array[np.float64]"
 
 TOO_LONG = "episodes end too rarely for their values to fit floats"
 RESTART = 30

@@ -18,12 +18,11 @@ from irlid.algebra.elimination import Elimination, eliminate
 from irlid.algebra.integer_matrix import Entries, magnitude
 from irlid.algebra.lifting import reconstruct
 from irlid.algebra.minors import log_sizes, with_margin
-from irlid.algebra.primes import primes_below
+from irlid.algebra.primes import PRIME_BITS, primes_below
 from irlid.algebra.substitution import System
 from irlid.arrays import Array, Mask, Positions, States
 from irlid.budget import check
 
-PRIME_BITS = 61  # each prime used has more
 DENSE_UP_TO = 1 << 16  # cells
 DENSE_FROM_DENSITY = 0.05
 SHORT_ROW = 24

@@ -31,7 +31,7 @@ def audit(
     """Can the reward be identified from the MaxEnt policy, seen wherever the expert can be?
 
     Args:
-        horizon: a number of decisions, `math.inf`, or "some": does any finite horizon do?
+        horizon: how many decisions; `math.inf`; or "some", to ask if a finite one will do.
         reward: "state-action", "state", a pairs x features matrix, or a list of `domain.columns`.
         known: each pair's reward where it is known and NaN elsewhere, or the name of a column.
         time_limit: seconds. Past it a no may come with only a bound on the ambiguity.
@@ -100,8 +100,8 @@ def min_horizon(
 ) -> int | None:
     """The least number of decisions that identifies the reward; None if no finite horizon does.
 
-    Longer horizons then do too if the reward is unrestricted and the domain is deterministic or
-    has no terminal state. Otherwise they need not.
+    Longer horizons then do too if the reward is unrestricted and the domain lacks either chance
+    or terminal states. Otherwise they need not.
 
     >>> cao = Domain.from_successors([[1, 2], [0, -1], [1, -1]], initial=0)
     >>> min_horizon(cao), min_horizon(cao, 0.9)

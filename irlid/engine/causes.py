@@ -1,6 +1,5 @@
 """Plain causes of a no at a given horizon, each with its words and its witness."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +7,9 @@ import numpy as np
 from irlid.arrays import Floats
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
+from irlid.labels import Namer
 from irlid.structure.obstacles import NeverRevisited, Rotating, Separate, Unreachable, shaping_by
 from irlid.structure.verdict import examine
-
-Name = Callable[[int], str]
 
 
 class Cause(NamedTuple):
@@ -19,7 +17,7 @@ class Cause(NamedTuple):
     witness: Floats
 
 
-def plain_cause(question: Question, name: Name) -> Cause | None:
+def plain_cause(question: Question, name: Namer) -> Cause | None:
     """A cause that takes no linear algebra to see. The question must be a no."""
     setting = question.settings[0]
     if question.is_plain and setting.is_finite:
@@ -34,7 +32,7 @@ def plain_cause(question: Question, name: Name) -> Cause | None:
     return _missing(setting, name) if setting.is_finite else _shaping(setting, name)
 
 
-def _unseen(question: Question, name: Name) -> Cause | None:
+def _unseen(question: Question, name: Namer) -> Cause | None:
     free, pair_state, first = question.free_unseen(), question.pair_state, question.settings[0]
     if not free.any():
         return None
@@ -60,7 +58,7 @@ def _unseen(question: Question, name: Name) -> Cause | None:
     return Cause(reason, witness)
 
 
-def _bonus_on_states(question: Question, name: Name) -> Cause | None:
+def _bonus_on_states(question: Question, name: Namer) -> Cause | None:
     """These obstacles hide a state-only change, at any horizon and discount."""
     if (dynamics := question.common_dynamics) is None:
         return None
@@ -70,7 +68,7 @@ def _bonus_on_states(question: Question, name: Name) -> Cause | None:
     return Cause(obstacle.explain(name), obstacle.witness(1, None)[0])
 
 
-def _missing(setting: Setting, name: Name) -> Cause | None:
+def _missing(setting: Setting, name: Namer) -> Cause | None:
     missing = np.flatnonzero(setting.seen & ~setting.visits.at_horizon)
     if not len(missing):
         return None
@@ -83,7 +81,7 @@ def _missing(setting: Setting, name: Name) -> Cause | None:
     )
 
 
-def _shaping(setting: Setting, name: Name) -> Cause | None:
+def _shaping(setting: Setting, name: Namer) -> Cause | None:
     states = np.flatnonzero(setting.seen)
     if len(states) < 2:
         return None

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from irlid.algebra.primes import random_prime
+from irlid.algebra.primes import PRIME_BITS, random_prime
 from irlid.engine.arithmetic import Modular
 from irlid.engine.certainty import Established
 from irlid.engine.equations import Equations
 from irlid.engine.floor import Floor
-from irlid.engine.heights import PRIME_BITS, lifts_exactly, minor_bits, primes_needed
+from irlid.engine.heights import lifts_exactly, minor_bits, primes_needed
 from irlid.engine.solve import Solution, solve
 from irlid.errors import UndecidedError
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from irlid.algebra.lifting import reconstruct
+from irlid.algebra.primes import PRIME_BITS
 from irlid.engine.question import Question
 from irlid.engine.solve import Solution
 from irlid.model.rationals import Rationals
 
-PRIME_BITS = 61
 POOL_BITS = 55  # there are more than 2^55 primes between 2^61 and 2^62
 LIFTED_ENTRIES = 1 << 21
 

@@ -114,7 +114,7 @@ class HorizonSearch:
         return int(first_seen.max(initial=1))
 
     def _gallop(self, first: int) -> int:
-        """Here a yes stays a yes at longer horizons, and some horizon gives one."""
+        """Here more decisions never undo a yes, and some horizon gives one."""
         low, high = first, first
         while not self._identifies_at(high):
             low, high = high + 1, high + max(1, high - first)

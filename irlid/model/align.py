@@ -16,8 +16,8 @@ from irlid.readers.fields import Fields, intern
 class Alignment(NamedTuple):
     """The sorted union of some domains' states and pairs.
 
-    Pair p of domain k is `pairs[positions[k][p]]`, and its state x is
-    `states[state_positions[k][x]]`. Union pair q belongs to `states[pair_state[q]]`.
+    Pair p of domain k is `pairs[positions[k][p]]`.
+    Union pair q belongs to `states[pair_state[q]]`.
     Domains that list the same labels keep their own order, such as a map's row-major one.
     """
 
@@ -25,7 +25,6 @@ class Alignment(NamedTuple):
     positions: list[Positions]
     pair_state: States
     states: Labels
-    state_positions: list[States]
 
     @property
     def n_pairs(self) -> int:
@@ -45,7 +44,7 @@ def align(domains: Sequence[Domain]) -> Alignment:
     states, state_maps = _union([domain.states for domain in domains])
     if all(_same_pairs(first, domain) for domain in domains[1:]):
         positions = [np.arange(first.n_pairs, dtype=np.int64)] * len(domains)
-        return Alignment(first.pairs, positions, first.dynamics.pair_state, states, state_maps)
+        return Alignment(first.pairs, positions, first.dynamics.pair_state, states)
 
     actions, action_maps = _union([domain.parts.actions for domain in domains])
     keys = [
@@ -60,7 +59,7 @@ def align(domains: Sequence[Domain]) -> Alignment:
     pair_start = np.append(0, np.cumsum(np.bincount(pair_state, minlength=len(states))))
     pairs = Pairs(states, actions, pair_start, (union & 0xFFFFFFFF).astype(np.int32))
     positions = [np.searchsorted(union, own) for own in keys]
-    return Alignment(pairs, positions, pair_state, states, state_maps)
+    return Alignment(pairs, positions, pair_state, states)
 
 
 def _same_pairs(first: Domain, second: Domain) -> bool:

@@ -1,11 +1,10 @@
 """Checks that each pair's probabilities sum to 1, and finds how precise they are."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from irlid.arrays import Floats, Positions
 from irlid.errors import InputError
+from irlid.labels import Namer
 from irlid.model.dynamics import Chances
 from irlid.model.numbers import DOUBLE, SINGLE, Numbers, read_numbers
 
@@ -14,7 +13,7 @@ NEVER_FORGIVEN = 5e-3
 FEWEST_DIGITS = 3  # 0.333 three times is rounding; 0.33 or 0.3 may as well be a mistake
 
 
-def normalise(numbers: Numbers, start: Positions, name: Callable[[int], str]) -> Chances:
+def normalise(numbers: Numbers, start: Positions, name: Namer) -> Chances:
     """The chances of pairs that own the positive `numbers[start[p]:start[p + 1]]`."""
     values, precision, exact = numbers
     with np.errstate(over="ignore"):

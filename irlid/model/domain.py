@@ -32,8 +32,8 @@ class Domain:
     A domain is checked once, copies its input, and never changes. A state with no action is
     terminal. Every per-pair array follows `pairs`: by state, then by action, with labels sorted.
 
-    `initial` is one label (a tuple is a label), a list or integer array of labels, a boolean
-    mask over `states`, or `irlid.ALL`.
+    `initial` takes a single label, several in a list or integer array, a boolean mask over
+    `states`, or `irlid.ALL`. A tuple counts as one label.
 
     >>> domain = Domain.from_edges(list("AABC"), [0, 1, 0, 0], list("BCAB"), initial="A")
     >>> domain.pairs
@@ -86,7 +86,7 @@ class Domain:
 
     @classmethod
     def from_graph(cls, graph: Any, *, initial: Any) -> "Domain":
-        """A deterministic domain with an action for each edge, named by its target.
+        """A deterministic domain in which each edge is an action with its target's name.
 
         `graph` is a square matrix, sparse or dense, or a NetworkX graph. An undirected edge leads
         both ways, and further parallel edges to y are named (y, 2), (y, 3), ...

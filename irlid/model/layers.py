@@ -1,4 +1,4 @@
-"""Layer t holds the states that can be occupied after exactly t decisions.
+"""Layer t holds the states where an episode may be once it has made t decisions.
 
 From some time on, the *onset*, each layer contains the one a *period* before it. So the layers are
 stored as chunks: chunk t is all of layer t while t < onset + period, and later only what layer t

@@ -1,6 +1,6 @@
 """Reads the user's numbers, and decides whether they are exact.
 
-Integers and Fractions are. Floats are if each lies within a few ulps of a fraction whose
+Integers and Fractions are. Floats are if each matches, to a few ulps, a fraction whose
 denominator is at most 10^6 (1,000 for float32). Above 1 that bound shrinks with the square root
 of the magnitude, because large floats lie near such fractions by chance; whole numbers and
 decimals of at most six places and twelve digits count at any size.
@@ -20,7 +20,7 @@ from irlid._kernels.rounding import find_fractions
 from irlid.arguments import whole_number
 from irlid.arrays import Array, Floats
 from irlid.errors import InputError
-from irlid.labels import quote
+from irlid.labels import Namer, quote
 from irlid.model.layers import MAX_HORIZON
 from irlid.model.rationals import Rationals
 from irlid.readers.matrices import as_array
@@ -46,7 +46,7 @@ class Discount(NamedTuple):
     precision: float = DOUBLE
 
 
-def read_numbers(values: Any, what: str, name: Callable[[int], str] | None = None) -> Numbers:
+def read_numbers(values: Any, what: str, name: Namer | None = None) -> Numbers:
     """Read an array of any shape, and refuse what is not a finite real number.
 
     Messages call the array `what`, and its entries `name(flat index)` if that is given.

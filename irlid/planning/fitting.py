@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import block_array, block_diag, csr_array, hstack
 
-from irlid.algebra.factorisation import Sparse
-from irlid.arrays import Array, Floats
+from irlid.arrays import Array, Floats, Matrix
 from irlid.engine.question import Question
 from irlid.errors import InputError, UndecidedError
 from irlid.planning.least_squares import LeastSquares, SlowConvergenceError
@@ -97,7 +96,7 @@ class _System:
         self._ends = np.cumsum([len(part.state) for part in parts])
         blocks = [_shared_states(question, i)[part.state] for i, part in enumerate(parts)]
         self._unmix: Array | None = None
-        matrix: Sparse
+        matrix: Matrix
         if _differ_only_in_discount(question, parts):
             # Only the difference of the two shapings matters, and it is u(x) - Pz for u = W1 - W2
             # and z = γ1 W1 - γ2 W2. One unknown in each state is then tied to its neighbours,

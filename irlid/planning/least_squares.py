@@ -10,12 +10,11 @@ from scipy.sparse import block_array, csr_array, diags_array, eye_array
 from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     Solver,
-    Sparse,
     factorise,
     products_per_factorisation,
     separator,
 )
-from irlid.arrays import Array, Floats
+from irlid.arrays import Array, Floats, Matrix
 from irlid.budget import check
 from irlid.errors import UndecidedError
 
@@ -37,7 +36,7 @@ class LeastSquares:
     is costly both ways, because the caller can offer a better one.
     """
 
-    def __init__(self, matrix: Sparse, absorbed: Sparse, block: Array, hurry: bool) -> None:
+    def __init__(self, matrix: Matrix, absorbed: Matrix, block: Array, hurry: bool) -> None:
         lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
         self._scale = 1 / np.where(lengths > 0, lengths, 1)
         self._matrix = csr_array(matrix @ diags_array(self._scale))
@@ -83,7 +82,7 @@ class LeastSquares:
         fit.descend(lambda gradient: factors(np.append(gradient, padding))[:n], REFINEMENTS)
 
 
-def _within_blocks(matrix: Sparse, block: Array) -> Sparse:
+def _within_blocks(matrix: Matrix, block: Array) -> Matrix:
     """The entries of matrixᵀ matrix whose row and column share a block."""
     entries = matrix.tocoo()
     _, row = np.unique(entries.row * (block.max() + np.int64(1)) + block[entries.col], False, True)
@@ -94,7 +93,7 @@ def _within_blocks(matrix: Sparse, block: Array) -> Sparse:
 class _Fit:
     """A solution under improvement, and what it leaves of the right-hand side."""
 
-    def __init__(self, matrix: Sparse, rhs: Floats, absorbed: Sparse) -> None:
+    def __init__(self, matrix: Matrix, rhs: Floats, absorbed: Matrix) -> None:
         self.matrix, self.transposed = matrix, matrix.T.tocsr()
         self._absorbed, self._absorbed_transposed = absorbed, absorbed.T.tocsr()
         self._floor = (np.finfo(float).eps / 4) ** 2 * (rhs @ rhs)

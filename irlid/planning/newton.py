@@ -8,12 +8,11 @@ from scipy.sparse.linalg import LinearOperator, bicgstab
 from irlid.algebra.factorisation import (
     WIDEST_FACTORISED,
     Solver,
-    Sparse,
     factorise,
     products_per_factorisation,
     separator,
 )
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Matrix
 from irlid.budget import check
 from irlid.model.dynamics import Dynamics
 
@@ -61,14 +60,14 @@ class Newton:
         self._factorised = policy, factorise(system)
         return self._factorised[1](rhs) * size
 
-    def _system(self, policy: Floats) -> Sparse:
+    def _system(self, policy: Floats) -> Matrix:
         n_pairs, n = self._future.shape
         policy = np.where(policy > np.finfo(float).eps, policy, 0)  # rarer moves only add fill
         choice = csr_array((policy, np.arange(n_pairs), self._pair_start), (n, n_pairs))
         return csr_array(eye_array(n, format="csr") - choice @ self._future)
 
 
-def _along_forest(system: Sparse) -> Solver:
+def _along_forest(system: Matrix) -> Solver:
     """Solve with only the heaviest forest of the moves, which factorises without fill.
 
     Long paths and nearly deterministic policies are what slows iteration, and it holds both.
@@ -80,7 +79,7 @@ def _along_forest(system: Sparse) -> Solver:
 
 
 def _iterate(
-    system: Sparse, rhs: Floats, iterations: int, guide: Solver | None = None
+    system: Matrix, rhs: Floats, iterations: int, guide: Solver | None = None
 ) -> tuple[Floats, bool]:
     """A solution by BiCGSTAB that is no worse than 0, and whether it is accurate."""
     inverse = None if guide is None else LinearOperator(system.shape, guide, dtype=np.float64)

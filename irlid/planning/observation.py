@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from irlid.algebra.factorisation import Sparse
-from irlid.arrays import Array, Floats, Mask, Positions
+from irlid.arrays import Array, Floats, Mask, Matrix, Positions
 from irlid.budget import check
 from irlid.engine.setting import Setting
 from irlid.errors import InputError
@@ -28,8 +27,8 @@ class Equations(NamedTuple):
 
     pair: Positions
     logs: Floats
-    present: Sparse
-    future: Sparse
+    present: Matrix
+    future: Matrix
     state: Array
     is_complete: bool
 

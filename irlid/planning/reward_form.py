@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
-from irlid.algebra.factorisation import MOST_DENSE_ENTRIES, Sparse
-from irlid.arrays import Array, Floats, Positions
+from irlid.algebra.factorisation import MOST_DENSE_ENTRIES
+from irlid.arrays import Array, Floats, Matrix, Positions
 from irlid.budget import check
 from irlid.engine.question import Question
 from irlid.engine.rewards import Features
@@ -32,7 +32,7 @@ class RewardForm:
             raise InputError("the reward would overflow: scale the known values down")
         self._known, self._fixed, self._features = known, fixed, question.features
         self.group: Array = np.full(question.n_pairs, -1)
-        self.columns: Sparse = csr_array((question.n_pairs, 0))
+        self.columns: Matrix = csr_array((question.n_pairs, 0))
         if question.features is not None:
             self._take_features(question.features)
         else:
@@ -48,7 +48,7 @@ class RewardForm:
                 f"that of pair {fixed[gaps.argmax()]} conflicts with others"
             )
 
-    def absorbed(self, pair: Positions) -> Sparse:
+    def absorbed(self, pair: Positions) -> Matrix:
         """Orthonormal columns, one for each group among the rows `pair`."""
         rows = np.flatnonzero(self.group[pair] >= 0)
         _, column, count = np.unique(
@@ -93,13 +93,13 @@ class RewardForm:
         self.columns.data[is_mixture[self.columns.indices] & (abs(self.columns.data) < noise)] = 0
 
 
-def _solutions(matrix: Sparse, rhs: Floats, noise: float) -> tuple[Floats, Sparse]:
+def _solutions(matrix: Matrix, rhs: Floats, noise: float) -> tuple[Floats, Matrix]:
     """A solution of `matrix x = rhs` and a basis of the null space, one linked part at a time."""
     height, width = matrix.shape
     particular, touched = np.zeros(width), np.bincount(matrix.indices, minlength=width) > 0
     bases: list[Any] = [diags_array(np.ones(width), format="csc")[:, ~touched]]
     if touched.any():
-        links: Sparse = block_array([[None, matrix], [matrix.T, None]], format="csr")
+        links: Matrix = block_array([[None, matrix], [matrix.T, None]], format="csr")
         _, part = connected_components(links, directed=False)
         for members in np.split(part.argsort(stable=True), np.bincount(part).cumsum()[:-1]):
             check()

@@ -5,13 +5,13 @@ converged, a Newton step (soft policy iteration) solves (I - γ P_π) d = T(V) -
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from irlid._kernels.soft import drop_common_part
 from irlid.arrays import Floats, Mask
 from irlid.errors import InputError, UndecidedError
+from irlid.labels import Namer
 from irlid.model.dynamics import Dynamics
 from irlid.planning.planner import LARGEST_REWARD, Planner
 from irlid.structure.exits import steps_to, way_out
@@ -26,7 +26,7 @@ class InfiniteValueError(InputError):
     """An undiscounted expert would never end the episode."""
 
 
-def settle(planner: Planner, name: Callable[[int], str]) -> None:
+def settle(planner: Planner, name: Namer) -> None:
     """Move the planner's values to the fixed point. `name` describes a state, for errors."""
     dynamics = planner.dynamics
     if planner.discount == 1:
@@ -87,7 +87,7 @@ def _local_excess(planner: Planner, policy: Floats, gap: Floats) -> float:
     return float((np.abs(gap) / size).max() / ROUNDING)
 
 
-def _refuse_dead_ends(dynamics: Dynamics, name: Callable[[int], str]) -> None:
+def _refuse_dead_ends(dynamics: Dynamics, name: Namer) -> None:
     state = _trapped(dynamics, np.ones(dynamics.n_pairs, bool), dynamics.terminal)
     if state is not None:
         hint = "; `domain.reachable()` drops it" if dynamics.distance[state] < 0 else ""
@@ -98,7 +98,7 @@ def _refuse_dead_ends(dynamics: Dynamics, name: Callable[[int], str]) -> None:
 
 
 def _refuse_endless_gain(
-    planner: Planner, policy: Floats, gap: Floats, rounding: float, name: Callable[[int], str]
+    planner: Planner, policy: Floats, gap: Floats, rounding: float, name: Namer
 ) -> None:
     """Raise if the policy keeps to states whose values do not fall: they then rise for ever."""
     rarest = min(max(RAREST_EXIT, 16 * rounding / planner.temperature), 1e-6)

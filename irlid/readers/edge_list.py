@@ -1,12 +1,11 @@
 """What every reader hands over: rows of indices, not yet sorted or checked as a model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from irlid.arrays import Array, Floats, States
 from irlid.errors import InputError
-from irlid.labels import Labels
+from irlid.labels import Labels, Namer
 from irlid.readers.coding import as_column, encode
 
 MAX_SIZE = 2**31 - 1  # of states, and of rows: both are counted in int32
@@ -39,7 +38,7 @@ class EdgeList:
     unread: dict[str, str] = field(default_factory=dict)  # why other columns are not numbers
     coordinates: Floats | None = None  # a point for each state
     horizon: int | None = None
-    place: Callable[[int], str] | None = None  # where a row stands in its file
+    place: Namer | None = None  # where a row stands in its file
     merge_parallel: bool = False  # without `actions`: rows with the same ends are one action
 
 

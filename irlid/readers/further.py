@@ -1,13 +1,13 @@
 """A table's further columns: features, known rewards and coordinates."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from irlid.arrays import Floats
 from irlid.errors import InputError
-from irlid.labels import quote
+from irlid.labels import Namer, quote
 from irlid.readers.edge_list import EdgeList
 from irlid.readers.fields import Fields
 from irlid.readers.header import squeeze
@@ -73,7 +73,7 @@ def read_further_columns(table: Table, edges: EdgeList, decimal: str | None) -> 
                 )
 
 
-def _cheaply(place: Callable[[int], str]) -> Callable[[int], str]:
+def _cheaply(place: Namer) -> Namer:
     # Finding a line means reading the file again, and this message may never be shown.
     return lambda row: place(row) if row < 100_000 else f"data row {row + 1}"
 

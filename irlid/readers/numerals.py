@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -11,7 +10,7 @@ import numpy as np
 from irlid.arrays import Floats
 from irlid.budget import check
 from irlid.errors import InputError
-from irlid.labels import quote
+from irlid.labels import Namer, quote
 from irlid.readers.edge_list import Repeated
 from irlid.readers.fields import Fields, intern
 
@@ -42,7 +41,7 @@ def parse_number(text: str) -> float | Fraction | None:
     return None
 
 
-def read_numerals(fields: Fields, what: str, place: Callable[[int], str]) -> Floats | Repeated:
+def read_numerals(fields: Fields, what: str, place: Namer) -> Floats | Repeated:
     """The column's numbers, NaN where there is none. Fractions stay exact."""
 
     def refuse(row: int) -> InputError:

@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
 import numpy as np
 
 from irlid.arrays import States
 from irlid.errors import InputError
-from irlid.labels import Labels, Texts, quote
+from irlid.labels import Labels, Namer, Texts, quote
 from irlid.readers.fields import Fields, intern, look_up
 
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
@@ -25,7 +24,7 @@ def composed(labels: Texts, codes: list[States]) -> tuple[Texts, list[States]]:
     return labels, [look_up(rank, column) for column in codes]
 
 
-def refuse_twins(labels: Labels, codes: list[States], place: Callable[[int], str]) -> None:
+def refuse_twins(labels: Labels, codes: list[States], place: Namer) -> None:
     """A spreadsheet may write 1300 in one column, and 1300.0 or 1,300 in the next."""
     if not isinstance(labels, Texts) or labels.data[labels.offsets[:-1]].min(initial=255) > ord(
         "9"
@@ -49,9 +48,7 @@ def refuse_twins(labels: Labels, codes: list[States], place: Callable[[int], str
                 )
 
 
-def refuse_captions(
-    labels: Labels, source: States, target: States, place: Callable[[int], str]
-) -> None:
+def refuse_captions(labels: Labels, source: States, target: States, place: Namer) -> None:
     """A first row of units, or a last row of totals, shares no label with the other rows."""
     if not isinstance(labels, Texts) or len(source) < 2:
         return

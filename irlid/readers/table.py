@@ -1,6 +1,6 @@
 """An edge table as its file holds it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from irlid.arrays import Array, Mask, States
-from irlid.labels import Texts
+from irlid.labels import Namer, Texts
 from irlid.readers.fields import Fields
 
 
@@ -30,7 +30,7 @@ class Table:
     header: Sequence[str]
     roles: dict[str, int]
     columns: Sequence[Column]
-    place: Callable[[int], str]
+    place: Namer
     delimiter: str = ","
 
     def keep(self, kept: Mask) -> None:

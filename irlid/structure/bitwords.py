@@ -1,11 +1,9 @@
 """Packed boolean matrices as bare arrays of words: their size, conversions and product."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +12,7 @@ from irlid._kernels.bitproduct import Product, best_level, empty_words, pack_ent
 from irlid.arrays import Array, States
 from irlid.budget import check
 from irlid.errors import InputError
+from irlid.machine import cores, memory
 from irlid.model.dynamics import Graph
 
 Task = TypeVar("Task")
@@ -25,12 +24,9 @@ WORK_FOR_THREADS = 1 << 21
 ROWS_PER_TABLE = 2048
 
 
-@cache
 def memory_limit() -> int:
     """The most bytes that one matrix may take: a power holds four at a time."""
-    if not hasattr(os, "sysconf"):
-        return 2**31
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+    return (memory() or 2**33) // 4
 
 
 def row_words(n_columns: int) -> int:
@@ -100,7 +96,7 @@ def multiply(left: Array, right: Array) -> Array:
     if n_rows * row_work < WORK_FOR_THREADS:
         unfinished = product.or_rows(0, n_rows, thin, allowance)
     else:
-        step = max(1, min(WORK_PER_TASK // row_work, n_rows // (4 * _cores())))
+        step = max(1, min(WORK_PER_TASK // row_work, n_rows // (4 * cores())))
         parts: dict[int, States] = {}
 
         def or_rows(begin: int) -> None:
@@ -109,16 +105,12 @@ def multiply(left: Array, right: Array) -> Array:
         _in_threads(or_rows, range(0, n_rows, step), product.abandon)
         unfinished = np.concatenate([parts[begin] for begin in sorted(parts)])
     if len(unfinished) * n_middle * n_blocks // 8 > WORK_FOR_THREADS:
-        rounds = -(-len(unfinished) // (ROWS_PER_TABLE * _cores()))
-        shares = np.array_split(unfinished, min(rounds * _cores(), len(unfinished)))
+        rounds = -(-len(unfinished) // (ROWS_PER_TABLE * cores()))
+        shares = np.array_split(unfinished, min(rounds * cores(), len(unfinished)))
         _in_threads(product.four_russians, shares, product.abandon)
     elif len(unfinished):
         product.four_russians(unfinished)
     return product.result
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _in_threads(
@@ -141,7 +133,7 @@ def _in_threads(
 
     helpers = [
         threading.Thread(target=copy_context().run, args=(work,))
-        for _ in range(min(_cores(), len(tasks)) - 1)
+        for _ in range(min(cores(), len(tasks)) - 1)
     ]
     for helper in helpers:
         helper.start()

@@ -1,6 +1,6 @@
 """Kim et al.'s tests on the domain graph, done on the smaller state graph.
 
-The domain graph has a vertex for each pair, and an edge from a pair to every pair of each of its
+The domain graph joins pairs. It has an edge from a pair to every pair of each of its
 successors. It has the same cycle lengths as the graph of the non-terminal states.
 """
 

@@ -1,15 +1,13 @@
 """The ways in which a graph hides a reward at every horizon, each with its words and witness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from irlid.arrays import Array, Floats, States
+from irlid.labels import Namer
 from irlid.model.dynamics import Dynamics
-
-Name = Callable[[int], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +15,7 @@ class Obstacle(ABC):
     dynamics: Dynamics
 
     @abstractmethod
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         """The cause, its effect and a remedy."""
 
     @abstractmethod
@@ -36,7 +34,7 @@ class Unreachable(Obstacle):
 
     states: Array
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         first = name(int(self.states[0]))
         if self.dynamics.terminal[self.dynamics.initial].all():
             return (
@@ -66,7 +64,7 @@ class NeverRevisited(Obstacle):
 
     states: Array
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         count = len(self.states)
         others = f" (one of {count:,} such initial states)" if count > 1 else ""
         return (
@@ -98,7 +96,7 @@ class Separate(_Unfolded):
 
     lengths: States
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         first, last = self._example(0), self._example(self.class_of.max())
         return (
             f"The domain falls into {len(self.lengths):,} parts with no transition between them, "
@@ -113,7 +111,7 @@ class Rotating(_Unfolded):
 
     period: int
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         length = "even length" if self.period == 2 else f"a length divisible by {self.period:,}"
         return (
             f"Every cycle has {length}: the states form {self.period:,} groups that are visited "
@@ -137,7 +135,7 @@ class OutOfStep(Obstacle):
         empty = int(np.bincount(self.class_of[starts], minlength=self.period).argmin())
         return int(self.members[np.argmax(self.class_of == (empty + time) % self.period)])
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Namer) -> str:
         state = name(self._absent_at(0))
         length = "even length" if self.period == 2 else f"a length divisible by {self.period:,}"
         return (

@@ -4,14 +4,13 @@ For a deterministic domain one does exactly when the layers fill and the graph f
 For a stochastic domain both are still necessary. docs/proofs-graph.md has the proofs.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from irlid._kernels.components import starved_sources
 from irlid._kernels.fold import fold
 from irlid.arrays import Floats, Mask, States
 from irlid.caching import cached_property
+from irlid.labels import Namer
 from irlid.model.dynamics import Dynamics
 from irlid.structure.components import Components, strong_components
 from irlid.structure.obstacles import (
@@ -131,7 +130,7 @@ class Findings:
         period = int(self.components.period[source])
         return OutOfStep(dynamics, members, self.components.depth[members] % period, period)
 
-    def explain(self, name: Callable[[int], str]) -> str:
+    def explain(self, name: Namer) -> str:
         """The reason for the verdict. `name` gives a state's label as it should be printed."""
         if self.obstacle is not None:
             return self.obstacle.explain(name)
