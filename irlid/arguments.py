@@ -33,3 +33,8 @@ def read_flag(value: Any, what: str) -> bool:
 
 def is_one_of(value: Any, choices: Collection[str | None]) -> bool:
     return isinstance(value, str | None) and value in choices
+
+
+def is_listing(value: Any) -> bool:
+    """Whether it yields items. A sparse matrix would too: its rows, however many it claims."""
+    return bool(np.iterable(value)) and not hasattr(value, "nnz")

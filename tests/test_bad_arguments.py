@@ -16,8 +16,6 @@ from tests.calls import RING, odd_values, valid_calls
 FORMATS = ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"]
 SQUARE = np.array([[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 0], [0, 0, 1, 0]], float)
 NOT_CALLED = {"Failure", "Recovery", "Repair", "Report", "Text"}  # results, and a kind of str
-# Arguments for which some odd values still raise Python's own errors, or are iterated for long.
-UNGUARDED = {"contrast", "sources", "experts", "policies"}
 
 
 def test_every_public_function_has_a_call(tmp_path):
@@ -33,7 +31,7 @@ def test_odd_arguments_raise_only_irlids_errors(tmp_path, monkeypatch):
     escaped, values = {}, odd_values()
     for name, (function, arguments) in valid_calls(tmp_path).items():
         function(**arguments)
-        for parameter in arguments.keys() - UNGUARDED:
+        for parameter in arguments:
             for kind, value in values.items():
                 try:
                     with suppress(irlid.IrlidError):

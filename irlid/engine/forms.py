@@ -13,6 +13,7 @@ from irlid._kernels import forms as kernel
 from irlid._kernels.intervals import Unrolling
 from irlid.algebra.sparse import Sparse
 from irlid.arrays import Positions, States
+from irlid.budget import check
 from irlid.engine.arithmetic import Arithmetic
 from irlid.engine.question import Question
 from irlid.engine.setting import Setting
@@ -71,6 +72,7 @@ class Forms:
         start, row, sign, block_start, owner = kernel.relations(
             np.concatenate(self._pairs), question.pair_state, known
         )
+        check()
         matrix = Sparse(start, row, self._arithmetic.signs(sign), stacked.height).times(stacked, p)
 
         def changes() -> Sparse:
@@ -82,6 +84,7 @@ class Forms:
         self, setting: Setting, start: Positions, terms: States, pairs: Positions, width: int
     ) -> None:
         part, powers = evaluate(setting, start, terms, self._width + width, self._arithmetic)
+        check()
         self._powers = max(self._powers, powers)
         if setting.positions is not None:
             pairs = np.where(pairs < 0, -1, setting.positions[pairs])

@@ -104,6 +104,7 @@ class Vectors:
         """Whether every invisible change of the class leaves this weighted sum as it is."""
         pairs = np.flatnonzero(contrast.floats)
         weights, precision, exact = contrast.take(pairs)
+        weights = np.ldexp(weights, -np.frexp(abs(weights).max(initial=0))[1])  # no sum overflows
         if not self._ambiguity.value.value or not len(pairs):
             blur = 4 * precision * abs(weights).sum()
             cancels = sum(exact.fractions()) == 0 if exact else abs(math.fsum(weights)) <= blur

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from irlid.arguments import read_flag
+from irlid.arguments import is_listing, read_flag
 from irlid.arrays import Floats
 from irlid.caching import cached_property
 from irlid.engine.audit import audit_experts
@@ -71,9 +69,9 @@ def recover(
     log = read_flag(log, "log")
     if isinstance(experts, Expert):
         experts, policies = [experts], [policies]
-    team = list(experts) if np.iterable(experts) else []
+    team = list(experts) if is_listing(experts) else []
     question = read_question(team, reward, known)
-    arrays = list(policies) if np.iterable(policies) else []
+    arrays = list(policies) if is_listing(policies) else []
     if len(arrays) != len(team):
         raise InputError(
             f"policies must be a list with an array for each of the {len(team)} experts, "

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from irlid import budget
+from irlid.arguments import is_listing
 from irlid.engine.audit import audit
 from irlid.engine.report import Report
 from irlid.errors import InputError
@@ -50,7 +51,7 @@ def audit_many(
     """
     if isinstance(sources, str | os.PathLike):
         sources = expand(os.fspath(sources))
-    elif not isinstance(sources, Iterable) or getattr(sources, "ndim", 1) == 0:
+    elif not is_listing(sources):
         raise InputError("sources must be a list of domains, paths and ids, or one folder")
     # A mistake in the question is the caller's, and not one of each source.
     if not (isinstance(horizon, str) and horizon == "some"):
