@@ -17,7 +17,7 @@ test: $(VENV)/with-test
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint src/*.pyx src/*.pxd
+	PATH="$(BIN):$$PATH" $(BIN)/cython-lint src/*.pyx src/*.pxd
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest irlid._kernels
 
