@@ -31,6 +31,7 @@ typedef struct {
     const double *chance;
     const double *reward;
     double discount, temperature;
+    int64_t successors; /* of every pair, which saves reading edge_start; 0 if they differ */
 } problem_t;
 
 BACKUP_INLINE uint64_t bits_of(double x) {
@@ -93,8 +94,9 @@ BACKUP_INLINE int64_t shared_length(const int64_t *start, int64_t count) {
 BACKUP_INLINE void expect(const problem_t *problem, const double *__restrict later, int64_t first,
                           int64_t count, double *__restrict q, const int width) {
     const int64_t *start = problem->edge_start + first;
-    const int32_t *target = problem->target + start[0];
-    const double *chance = problem->chance + start[0], *reward = problem->reward + first;
+    int64_t offset = problem->successors ? first * problem->successors : start[0];
+    const int32_t *target = problem->target + offset;
+    const double *chance = problem->chance + offset, *reward = problem->reward + first;
     double discount = problem->discount;
     for (int64_t p = 0, edge = 0; p < count; p++) {
         int64_t length = width ? width : start[p + 1] - start[p];
@@ -172,7 +174,8 @@ BACKUP_INLINE int64_t back_up(const problem_t *problem, int64_t x, int64_t end,
         for (int64_t p = 0; p < pairs; p += RUN_PAIRS) {
             int64_t run = pairs - p < RUN_PAIRS ? pairs - p : RUN_PAIRS;
             prefetch_policy(policy, first + p, run);
-            switch (shared_length(problem->edge_start + first + p, run)) {
+            int64_t width = problem->successors;
+            switch (width ? width : shared_length(problem->edge_start + first + p, run)) {
                 case 2: expect(problem, later, first + p, run, q + p, 2); break;
                 case 3: expect(problem, later, first + p, run, q + p, 3); break;
                 case 4: expect(problem, later, first + p, run, q + p, 4); break;

@@ -20,6 +20,7 @@ cdef extern from "backup.h" nogil:
         const double* reward
         double discount
         double temperature
+        int64_t successors
     ctypedef int64_t (*back_up_t)(
         const problem_t* problem, int64_t x, int64_t end, const double* later,
         double* value, double* policy, int as_log, double* q, double* weight,
@@ -37,6 +38,7 @@ def back_up(
     const position_t[::1] edge_start,
     const state_t[::1] target,
     const double[::1] chance,
+    int64_t successors,
     const double[::1] reward,
     double discount,
     double temperature,
@@ -54,13 +56,14 @@ def back_up(
 
     Step i reads `values[i % 2]` and writes the other row. Unless `policy` is None, the steps fill
     its rows from last to first. `edge_start` and `chance` are None for deterministic dynamics.
+    `successors` is the number that every pair has, or 0.
 
     Threads that make the same call share the work. A task is one step on the states between two
     `cuts`; `counters`, zero at first, holds the tasks claimed and the tasks finished. A step is too
     short to sleep through, so a thread spins until the one before is finished.
     """
     cdef problem_t problem = problem_t(
-        &pair_start[0], NULL, &target[0], NULL, &reward[0], discount, temperature
+        &pair_start[0], NULL, &target[0], NULL, &reward[0], discount, temperature, successors
     )
     if chance is not None:
         problem.edge_start = &edge_start[0]

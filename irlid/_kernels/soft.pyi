@@ -5,6 +5,7 @@ def back_up(
     edge_start: Positions | None,
     target: States,
     chance: Floats | None,
+    successors: int,
     reward: Floats,
     discount: float,
     temperature: float,

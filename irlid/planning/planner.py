@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from irlid._kernels.soft import back_up, drop_common_part
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Positions
 from irlid.budget import check
 from irlid.machine import cores
 from irlid.model.dynamics import Dynamics
@@ -61,6 +61,7 @@ class Planner:
             chances and chances.edge_start,
             dynamics.target,
             chances and chances.values,
+            _shared_length(chances.edge_start) if chances else 0,
             self.reward,
             discount,
             self.temperature,
@@ -94,6 +95,11 @@ class Planner:
         policy = np.empty((1, self.dynamics.n_pairs))
         self._back_up(policy, log, self._done, 1, np.zeros(2, np.int64))
         return policy[0], self._values[1 - self._done % 2] - self.value
+
+
+def _shared_length(start: Positions) -> int:
+    lengths = start[1:] - start[:-1]
+    return int(lengths[0]) if lengths.max() * len(lengths) == start[-1] else 0
 
 
 def _run_together(task: Callable[[], None], threads: int) -> None:
