@@ -19,7 +19,7 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" $(BIN)/cython-lint src/*.pyx src/*.pxd
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest irlid._kernels
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml irlid._kernels
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m pytest $(or $(ARGS),bench)
