@@ -129,6 +129,16 @@ def test_a_small_but_real_deviation_is_seen_or_withheld():
         irlid.audit(domain, math.inf, reward=climb + 3e-13 * wobble)
 
 
+@pytest.mark.parametrize("last", [0.7, 0.8])
+def test_an_intercept_among_many_pairs(last):
+    rng = np.random.default_rng(6)
+    domain = Domain.from_successors(rng.integers(200, size=(200, 3)), initial=irlid.ALL)
+    features = np.column_stack([rng.random(600), np.append(np.full(599, 0.7), last)])
+    report = irlid.audit(domain, math.inf, 0.9, reward=features)
+    assert report.identifiable
+    assert report.identified_features.tolist() == [True, last != 0.7]
+
+
 def test_collinear_float_features_are_not_an_ambiguity():
     rng = np.random.default_rng(3)
     domain, _, _ = road(rng)

@@ -83,6 +83,9 @@ def _survey(features: Features) -> tuple[Established, Established]:
     sample = features.sample()
     if sample is not features and not (found := dependencies(sample.with_constant())).value:
         return found, found
+    if features.intercepts.any():
+        alone = dependencies(sample)
+        return dependencies(features) if alone.value and sample is not features else alone, YES
     if not (together := dependencies(features.with_constant())).value:
         return together, together
     alone = dependencies(features)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from irlid.arrays import Array, Floats, Positions, States
+from irlid.arrays import Array, Floats, Mask, Positions, States
 from irlid.caching import cached_property
 from irlid.errors import InputError
 from irlid.labels import quote
@@ -96,6 +96,17 @@ class Features:
         scale = np.zeros(self.width)
         np.maximum.at(scale, self.column, abs(self.numbers.floats))
         return np.where(scale > 0, scale, 1.0)
+
+    @cached_property
+    def intercepts(self) -> Mask:
+        """The columns that hold one value, not zero, in every row."""
+        floats, _, exact = self.numbers
+        first = np.zeros(self.width, np.int64)
+        first[self.column[: self.start[1]]] = np.arange(self.start[1])
+        is_same = floats != 0
+        for part in (exact.numerators, exact.denominators) if exact else (floats,):
+            is_same &= part == part[first[self.column]]
+        return np.equal(np.bincount(self.column[is_same], minlength=self.width), self.height)
 
     @cached_property
     def precision(self) -> float:

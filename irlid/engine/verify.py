@@ -77,20 +77,24 @@ def _effect(setting: Setting, change: Floats, noise: float) -> float:
     if not dynamics.terminal.any():  # a constant is then invisible, and only adds rounding
         own = own - np.median(own)
     future, state = setting.discount.value * dynamics.matrix(), dynamics.pair_state
-    # The second column sums magnitudes, which is the scale of the rounding in the first.
-    rewards = np.column_stack([own, abs(own)])
-    acting = np.diff(dynamics.pair_start) > 0
+    counts, spread = np.diff(dynamics.pair_start), np.ptp(change)
+    # The second row sums magnitudes, which is the scale of the rounding in the first.
+    rewards = np.stack([own, abs(own)])
 
-    def largest_gap(action_values: Floats, values: Floats, occupied: Array) -> float:
-        pairs = occupied[state]
-        of_action, of_state = action_values[pairs], values[state[pairs]]
-        blur = noise * (np.ptp(change) + np.ptp(values[:, 0]))
-        size = np.maximum(ROUNDING * (of_action[:, 1] + of_state[:, 1]) + blur, 1e-300)
-        return float((abs(of_action[:, 0] - of_state[:, 0]) / size).max(initial=0))
+    def action_values(values: Floats) -> Floats:
+        return np.stack(
+            [reward + future @ value for reward, value in zip(rewards, values, strict=True)]
+        )
+
+    def largest_gap(of_action: Floats, values: Floats, occupied: Array) -> float:
+        of_state = np.repeat(values, counts, axis=1)
+        blur = noise * (spread + np.ptp(values[0])) + 1e-300
+        gaps = abs(of_action[0] - of_state[0]) * np.repeat(occupied, counts)
+        return float((gaps / (ROUNDING * (of_action[1] + of_state[1]) + blur)).max())
 
     if not setting.is_finite:
-        values = policy_values(setting, rewards)[0] * acting[:, None]
-        return largest_gap(rewards + future @ values, values, dynamics.distance >= 0)
+        values = policy_values(setting, rewards.T)[0].T * (counts > 0)
+        return largest_gap(action_values(values), values, dynamics.distance >= 0)
     if setting.horizon * (future.nnz + 10_000) > MOST_WORK:
         raise UndecidedError(f"a horizon of {setting.horizon:,} is too long to check step by step")
     entering, layer = dynamics.matrix().tocsc().T.astype(bool), np.zeros(dynamics.n_states, bool)
@@ -100,11 +104,11 @@ def _effect(setting: Setting, change: Floats, noise: float) -> float:
         check()
         layers.append(np.packbits(layer))
         layer = np.asarray(entering @ layer[state])
-    values, effect = np.zeros((dynamics.n_states, 2)), 0.0
+    values, effect = np.zeros((2, dynamics.n_states)), 0.0
     for packed in reversed(layers):
         check()
-        action_values = rewards + future @ values
-        values[acting] = action_values[dynamics.pair_start[:-1][acting]]
+        of_action = action_values(values)
+        values = of_action.take(dynamics.pair_start[:-1], axis=1, mode="clip") * (counts > 0)
         occupied = np.unpackbits(packed, count=dynamics.n_states).view(bool)
-        effect = max(effect, largest_gap(action_values, values, occupied))
+        effect = max(effect, largest_gap(of_action, values, occupied))
     return effect

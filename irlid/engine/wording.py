@@ -60,9 +60,7 @@ def free_features(ambiguity: Ambiguity, is_fixed: Mask) -> str:
             f"Feature {quote(features.labels[unseen[0]])} is zero wherever a choice is seen, so "
             "its coefficient is free. Lengthen the horizon, add a start, or drop the feature."
         )
-    totals = np.bincount(features.column, features.numbers.floats / features.scale[features.column])
-    is_intercept = abs(np.pad(totals, (0, features.width - len(totals)))) == features.height
-    blamed = ~is_fixed & (pairs_with > 0) & ~(is_intercept & bool(ambiguity.constant.value))
+    blamed = ~is_fixed & (pairs_with > 0) & ~(features.intercepts & bool(ambiguity.constant.value))
     labels = features.labels
     names = [quote(labels[feature]) for feature in np.flatnonzero(blamed)]
     if len(names) == 1:
