@@ -74,7 +74,10 @@ def _along_forest(system: Matrix) -> Solver:
     """
     diagonal = diags_array(system.diagonal(), format="csr")
     moves = system - diagonal
-    forest = minimum_spanning_tree(moves + moves.T).astype(bool)
+    links = csr_array(moves + moves.T)
+    # Before SciPy 1.17 the spanning tree takes only narrow indices.
+    links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
+    forest = minimum_spanning_tree(links).astype(bool)
     return factorise(diagonal + moves.multiply(forest + forest.T))
 
 
