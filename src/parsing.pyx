@@ -51,9 +51,13 @@ def split_words(const uint8_t[::1] data, bytes separators, uint8_t comment):
     return begins[:words], ends[:words], firsts[:lines + 2]
 
 
+cdef inline bint is_space(uint8_t byte) noexcept nogil:
+    return byte == 32 or 9 <= byte <= 13 or byte == 26  # the last ends a DOS file
+
+
 cdef inline int blank_at(const uint8_t* text, int32_t first, int32_t last) noexcept nogil:
-    """The size of the space, control or no-break space that `text[first:last]` opens with."""
-    if first < last and text[first] <= 32:
+    """The size of the white space or no-break space that `text[first:last]` opens with."""
+    if first < last and is_space(text[first]):
         return 1
     return 2 if first + 1 < last and text[first] == 0xC2 and text[first + 1] == 0xA0 else 0
 
@@ -83,7 +87,7 @@ def strip_blanks(const uint8_t[::1] data, const int32_t[::1] begin, const int32_
             while blank_at(text, first, last):
                 first += blank_at(text, first, last)
             while first < last:
-                if text[last - 1] <= 32:
+                if is_space(text[last - 1]):
                     last -= 1
                 elif first + 1 < last and blank_at(text, last - 2, last) == 2:
                     last -= 2

@@ -99,6 +99,10 @@ def test_a_quoted_label_may_hold_delimiters_and_line_breaks(read):
     assert read('source,target\n0,"a,\n\n\n\n""b"\n1,0\n').states == ["0", "1", 'a,\n\n\n\n"b']
 
 
+def test_a_label_keeps_the_control_characters_at_its_ends(read):
+    assert read("source,target\n0,\x1b[1ma\x07\n").states == ["0", "\x1b[1ma\x07"]
+
+
 def test_gzip(read):
     zipped = gzip.compress(CLEAN.encode())
     assert table_of(read(zipped, "EDGES.CSV.GZ")) == TABLE
