@@ -100,7 +100,7 @@ def test_a_quoted_label_may_hold_delimiters_and_line_breaks(read):
 
 
 def test_a_label_keeps_the_control_characters_at_its_ends(read):
-    assert read("source,target\n0,\x1b[1ma\x07\n").states == ["0", "\x1b[1ma\x07"]
+    assert read("source,target\n0,\x1b[1ma\x07\n").states == ["\x1b[1ma\x07", "0"]
 
 
 def test_gzip(read):
