@@ -4,13 +4,7 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 from common cimport poll, position_t, state_t
-
-
-cdef inline state_t find(state_t* parent, state_t x) noexcept nogil:
-    while parent[x] != x:
-        parent[x] = parent[parent[x]]
-        x = parent[x]
-    return x
+from forest cimport find
 
 
 def widest_separator(const position_t[::1] start, const state_t[::1] target):

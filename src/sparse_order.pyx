@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from buckets cimport N_KEYS, Buckets, discard, first, open_buckets, place
 from common cimport poll, position_t
+from forest cimport find
 
 
 def peel(const position_t[::1] start, const int32_t[::1] column, Py_ssize_t n):
@@ -62,13 +63,6 @@ cdef transpose(const position_t[::1] start, const int32_t[::1] column, Py_ssize_
                 column_start[column[e]] -= 1
                 row[column_start[column[e]]] = i
     return starts, rows
-
-
-cdef inline int32_t find(int32_t* parent, int32_t x) noexcept nogil:
-    while parent[x] != x:
-        parent[x] = parent[parent[x]]
-        x = parent[x]
-    return x
 
 
 def propagate(const position_t[::1] start, const int32_t[::1] column, Py_ssize_t n):

@@ -9,6 +9,7 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 from common cimport poll, position_t, state_t
+from forest cimport find
 
 
 def count_ties(const position_t[::1] start, const state_t[::1] target, chunks, int64_t horizon):
@@ -52,12 +53,7 @@ def count_ties(const position_t[::1] start, const state_t[::1] target, chunks, i
 
 cdef inline bint tie(state_t* parent, state_t* record, state_t x, state_t y) noexcept nogil:
     """Join two classes and record their roots, unless they are one."""
-    while parent[x] != x:
-        parent[x] = parent[parent[x]]
-        x = parent[x]
-    while parent[y] != y:
-        parent[y] = parent[parent[y]]
-        y = parent[y]
+    x, y = find(parent, x), find(parent, y)
     if x == y:
         return False
     record[0], record[1] = x, y

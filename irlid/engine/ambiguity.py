@@ -85,7 +85,9 @@ def _survey(features: Features) -> tuple[Established, Established]:
         return found, found
     if features.intercepts.any():
         alone = dependencies(sample)
-        return dependencies(features) if alone.value and sample is not features else alone, YES
+        if alone.value and sample is not features:
+            alone = dependencies(features)
+        return alone, YES
     if not (together := dependencies(features.with_constant())).value:
         return together, together
     alone = dependencies(features)

@@ -19,6 +19,7 @@ from irlid.engine.question import Question
 from irlid.engine.setting import Setting
 from irlid.model.dynamics import Dynamics
 from irlid.model.layers import Chunks
+from irlid.model.numbers import DOUBLE
 
 TIE_FROM = 200  # states; below that, unrolling is as quick
 TIE_STEPS = 3
@@ -29,12 +30,12 @@ class Equations:
 
     def __init__(self, question: Question) -> None:
         self.question = question
-        self.steering = Gap(question.precision or 2.0**-52)
+        self.steering = Gap(question.precision or DOUBLE)
         self.work_limit = 0
         self._unrollings: dict[Setting, Unrolling] = {}
         self._steers: dict[Dynamics, Array] = {}
 
-    def extend(self, work_limit: int, floor: int = -1) -> None:
+    def extend(self, work_limit: int, floor: int) -> None:
         """Unroll the finite horizons. A plain question stops once `floor` dimensions are left."""
         self.work_limit = max(self.work_limit, work_limit)
         plain = self.question.is_plain

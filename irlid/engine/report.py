@@ -155,6 +155,7 @@ class Report:
         """Plain data for JSON, as docs/reports.md describes it."""
         question, features = self._question, self._question.features
         experts = [self._describe(expert) for expert in self.experts]
+        tabular = "state" if question.state_only else "state-action"
         return {
             "version": JSON_VERSION,
             "identifiable": self.identifiable,
@@ -166,11 +167,7 @@ class Report:
             **(experts[0] if len(experts) == 1 else dict.fromkeys(experts[0])),
             "n_states": len(self._labels[0]),
             "n_pairs": question.n_pairs,
-            "reward": "features"
-            if features
-            else "state"
-            if question.state_only
-            else "state-action",
+            "reward": "features" if features else tabular,
             "n_known": 0 if question.is_known is None else int(question.is_known.sum()),
             "features": self._describe_features() if features else None,
             "experts": experts,

@@ -198,7 +198,7 @@ class Vectors:
         """Small fractions if there are such, then floats. `unknowns` are the coefficients."""
         features = self._question.features
         width = features.width if features else 0
-        if not self._question.precision and self._is_exact:
+        if self._is_exact:
             try:
                 first, second = self._modular_solutions(2)
                 draws = [solution.draw(count) for solution in (first, second)]
