@@ -12,9 +12,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 import irlid
-from irlid import Expert
+from irlid import Expert, budget
 
 DISCOUNT, SHORT = 0.95, 20
 WEIGHTS = np.array([1.0, -0.3, 0.5, -0.8])
@@ -172,6 +174,34 @@ def _(case):
     return lambda: irlid.audit_transfer(case.expert(), case.expert(), scale=scale).reason
 
 
+@call("audit_many", QUICK)
+def _(case):
+    report = case.audit("inf")
+
+    def run():
+        (found,) = irlid.audit_many([case.domain], math.inf, DISCOUNT)
+        assert found.ambiguity == report.ambiguity
+        return _verdict(found)
+
+    return run
+
+
+@call("check", SLOW, ("20",), ("inf",))
+def _(case, horizon):
+    """Past its limit it is to refuse at once."""
+    ambiguity = case.audit(horizon).ambiguity_at_least
+
+    def run():
+        try:
+            assert irlid.check(case.expert(horizon), ambiguity)
+        except irlid.UndecidedError as error:
+            if "checker" not in str(error):
+                raise
+            raise irlid.InputError(error) from None
+
+    return run
+
+
 # The papers' tests
 
 
@@ -190,6 +220,41 @@ def _(case, name):
 @call("paper", QUICK, ("action_rank",), ("path_rank",))
 def _(case, name):
     return partial(getattr(irlid, name), *case.setting("20"), DISCOUNT)
+
+
+@call("paper path_matrix", QUICK)
+def _(case):
+    def run():
+        matrix = irlid.path_matrix(case.domain, 2)
+        assert 1 <= matrix.sum(axis=1).min() <= matrix.sum(axis=1).max() <= 2
+        return matrix.shape
+
+    return run
+
+
+@call("exact_rank", SLOW)
+def _(case):
+    """Of the graph's incidence matrix, whose rank is the states less the connected parts."""
+    graph = case.domain.graph()
+    unit = sparse.eye_array(case.domain.n_states, dtype=int, format="csr")
+    source, target = graph.nonzero()
+    matrix, parts = unit[source] - unit[target], csgraph.connected_components(graph, False)[0]
+
+    def run():
+        assert irlid.exact_rank(matrix) == case.domain.n_states - parts
+
+    return run
+
+
+@call("BitMatrix", QUICK)
+def _(case):
+    graph = case.domain.graph()
+
+    def run():
+        square = irlid.BitMatrix(graph) ** 2
+        assert square.full_rows()[0] == ((graph[[0]] @ graph).nnz == graph.shape[0])
+
+    return run
 
 
 # Policies
@@ -280,23 +345,53 @@ def _(case, verb):
 @call("repair", SLOW, ("20",), ("some",), ("inf",), ("inf", "state"))
 def _(case, horizon, kind="state-action"):
     question = *case.setting(horizon), DISCOUNT
-    return lambda: [fix.size for fix in irlid.repair(*question, reward=kind)]
+
+    def run():
+        fixes = irlid.repair(*question, reward=kind)
+        budget.check()  # a list that the time limit cut short is no answer
+        assert all(fix.report for fix in fixes)
+        return [(fix.size, *(change.kind for change in fix.changes)) for fix in fixes]
+
+    return run
 
 
 @call("second_expert", SLOW)
 def _(case):
-    return partial(irlid.second_expert, case.domain, math.inf, DISCOUNT)
+    return lambda: getattr(irlid.second_expert(case.domain, math.inf, DISCOUNT), "discount", None)
 
 
-@call("plot", SLOW, *[(name,) for name in ("witness", "summary", "ambiguity", "classes", "reward")])
+def _fitted(case):
+    return irlid.fit(*case.demonstrations("inf"), **case.options("features"))
+
+
+PLOTTED = {
+    "witness": lambda case: [case.audit("inf")],
+    "freedom": lambda case: [case.audit("inf")],
+    "summary": lambda case: [case.audit("20")],
+    "ambiguity": lambda case: [case.domain, DISCOUNT],
+    "episodes": lambda case: [case.domain, DISCOUNT],
+    "classes": lambda case: [case.domain],
+    "reward": lambda case: [case.domain, case.reward],
+    # It has the panels of `coefficients`, `reward` and `standard_errors`.
+    "summary of a fit": lambda case: [_fitted(case)],
+}
+
+
+@call("save_html", SLOW)
+def _(case):
+    report = case.audit("inf")
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            irlid.save_html(report, path := Path(folder, "report.html"))
+            assert "<img" in path.read_text("utf-8")
+
+    return run
+
+
+@call("plot", SLOW, *[(name,) for name in PLOTTED])
 def _(case, name):
     from irlid import plot
 
-    arguments = {
-        "witness": lambda: [case.audit("inf")],
-        "summary": lambda: [case.audit("20")],
-        "ambiguity": lambda: [case.domain, DISCOUNT],
-        "classes": lambda: [case.domain],
-        "reward": lambda: [case.domain, case.reward],
-    }[name]()
-    return lambda: getattr(plot, name)(*arguments).savefig(io.BytesIO(), format="png")
+    draw, arguments = getattr(plot, name.split()[0]), PLOTTED[name](case)
+    return lambda: draw(*arguments).savefig(io.BytesIO(), format="png")
