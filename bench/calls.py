@@ -193,7 +193,7 @@ def _(case, horizon):
 
     def run():
         try:
-            assert irlid.check(case.expert(horizon), ambiguity)
+            assert irlid.check(case.expert(horizon), 0) == (not ambiguity)
         except irlid.UndecidedError as error:
             if "checker" not in str(error):
                 raise
@@ -217,9 +217,10 @@ def _(case, name):
     return partial(getattr(irlid, name), case.domain)
 
 
-@call("paper", QUICK, ("action_rank",), ("path_rank",))
-def _(case, name):
-    return partial(getattr(irlid, name), *case.setting("20"), DISCOUNT)
+@call("paper", QUICK, ("action_rank", "20"), ("action_rank", SHORT + 1))
+@call("paper", QUICK, ("path_rank", "20"), ("path_rank", "2n"))
+def _(case, name, horizon):
+    return partial(getattr(irlid, name), *case.setting(horizon), DISCOUNT)
 
 
 @call("paper path_matrix", QUICK)

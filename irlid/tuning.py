@@ -56,6 +56,9 @@ class Tuning(NamedTuple):
     # A library call that cannot poll runs in a child process if it is expected to take this long.
     child_from_seconds: float = 0.8
 
+    # From so many dimensions, the checker iterates before it takes singular values.
+    checker_iterates_from: int = 200
+
     # Up to so many edges, audits are cheap enough for `repair` to search with.
     searched_edges: int = 4000
 

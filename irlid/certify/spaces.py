@@ -6,11 +6,12 @@ induction goes through the equations, and each batch of them narrows the space.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from irlid import tuning
 from irlid.arrays import Array, Floats, Mask, Matrix
 from irlid.budget import check
 from irlid.certify.definition import Definition
@@ -18,6 +19,8 @@ from irlid.errors import UndecidedError
 
 BATCH = 200  # equations that are reduced at once
 CLEARLY_VISIBLE = 0.05  # a singular value
+FEW = 32  # faint directions that are found by iteration
+SHIFT = 1e-6  # of the squared singular values, in that iteration
 MOST_WORK = 1e11  # edges x dimensions, over all decisions
 
 
@@ -44,7 +47,8 @@ class Space(ABC):
         return int(self.change.shape[1])
 
     @abstractmethod
-    def reduced(self, matrix: Floats) -> Floats: ...
+    def reduced(self, matrix: Floats) -> Floats:
+        """The matrix itself, changed in place."""
 
     @abstractmethod
     def impose(self, residuals: Floats) -> None:
@@ -84,16 +88,21 @@ class Space(ABC):
                 lead = np.flatnonzero(is_defined)
                 lead = lead[np.diff(state[pairs[lead]], prepend=-1) > 0]
                 self.values[occupied] = self.reduced(self.change[group[pairs[lead]]] + later[lead])
-            needed = self.values[state[pairs]] - later
+            needed = later
+            for part in _slabs(needed):
+                needed[part] = self.values[state[pairs[part]]] - later[part]
             new, one = np.unique(group[pairs[~is_defined]], return_index=True)
-            self.change[new], self.is_defined[new] = self.reduced(needed[~is_defined][one]), True
-            self.impose(self.change[group[pairs]] - needed)
+            self.change[new], self.is_defined[new] = self.reduced(needed[np.flatnonzero(~is_defined)[one]]), True
+            for part in _slabs(needed):
+                needed[part] -= self.change[group[pairs[part]]]
+            self.impose(needed)
         self.values = self.change[:0]
 
     def keep_constants(self) -> None:
         """Narrow the space to the changes that are the same for all pairs."""
         defined = self.change[self.is_defined]
-        self.impose(defined[1:] - defined[:1])
+        defined -= defined[:1].copy()
+        self.impose(defined[1:])
         if not len(defined):
             self.widen(1)
         self.is_defined[:] = True
@@ -111,27 +120,32 @@ class ModularSpace(Space):
         super().__init__(table, features)
 
     def reduced(self, matrix: Floats) -> Floats:
-        return np.asarray(matrix - self.prime * np.floor(matrix / self.prime))
+        for rows in _slabs(matrix):
+            matrix[rows] -= self.prime * np.floor(matrix[rows] / self.prime)
+        return matrix
 
     def impose(self, residuals: Floats) -> None:
         from flint import nmod_mat
 
-        residuals = self.reduced(residuals)
-        while len(residuals := residuals[residuals.any(axis=1)]):
-            check()
-            used = np.flatnonzero(residuals[:BATCH].any(axis=0))
-            batch = residuals[:BATCH, used].astype(np.int64)
+        residuals, is_kept = self.reduced(residuals), np.ones(self.width, bool)
+        left = np.flatnonzero(residuals.any(axis=1))
+        while len(left):
+            used = np.flatnonzero(residuals[left[:BATCH]].any(axis=0))
+            batch = residuals[left[:BATCH, None], used].astype(np.int64)
             echelon, rank = nmod_mat(batch.tolist(), self.prime).rref()
             entries = map(int, echelon.entries()[: rank * len(used)])
-            rows = np.fromiter(entries, np.float64).reshape(rank, -1)
-            pivots = used[(rows != 0).argmax(axis=1)]
-            narrowed = []
-            for matrix in self.change, self.values, residuals[BATCH:]:
-                touched = np.flatnonzero(matrix[:, pivots].any(axis=1))[:, None]
-                cleared = matrix[touched, used] - matrix[touched, pivots] @ rows
-                matrix[touched, used] = self.reduced(cleared)
-                narrowed.append(np.delete(matrix, pivots, axis=1))
-            self.change, self.values, residuals = narrowed
+            rows = np.zeros((rank, self.width))
+            rows[:, used] = np.fromiter(entries, np.float64).reshape(rank, -1)
+            pivots, span = (rows != 0).argmax(axis=1), slice(used[0], used[-1] + 1)
+            is_kept[pivots] = False  # these columns become zero
+            for matrix in self.change, self.values, residuals:
+                touched = np.flatnonzero(matrix[:, pivots].any(axis=1))
+                for some in (touched[part] for part in _slabs(matrix[: len(touched), span])):
+                    cleared = matrix[some, span] - matrix[some[:, None], pivots] @ rows[:, span]
+                    matrix[some, span] = self.reduced(cleared)
+            left = left[residuals.any(axis=1)[left]]
+        if not is_kept.all():
+            self.change, self.values = (m.compress(is_kept, 1) for m in (self.change, self.values))
 
 
 class FloatSpace(Space):
@@ -151,21 +165,67 @@ class FloatSpace(Space):
 
     def impose(self, residuals: Floats) -> None:
         self._squares += len(residuals) * max(1.0, abs(self.values).max(initial=0)) ** 2
-        residuals = np.vstack([self.residuals, residuals[residuals.any(axis=1)]])
-        is_tall = len(residuals) > self.width
-        self.residuals = np.asarray(np.linalg.qr(residuals, "r")) if is_tall else residuals
+        self.residuals = np.vstack([self.residuals, residuals[residuals.any(axis=1)]])
+        if (faint := few_faint_directions(self.residuals)) is not None:
+            self._keep(faint)
+        if len(self.residuals) > self.width:
+            check()
+            self.residuals = np.asarray(np.linalg.qr(self.residuals, "r"))
         if np.linalg.norm(self.residuals) > 2 * CLEARLY_VISIBLE:
             check()
             _, sizes, right = np.linalg.svd(self.residuals)
-            kept = right[np.count_nonzero(sizes > CLEARLY_VISIBLE) :].T
-            self.change, self.values = self.change @ kept, self.values @ kept
-            self.residuals = self.residuals @ kept
+            self._keep(right[np.count_nonzero(sizes > CLEARLY_VISIBLE) :].T)
+
+    def _keep(self, basis: Floats) -> None:
+        self.change, self.values = self.change @ basis, self.values @ basis
+        self.residuals = self.residuals @ basis
 
     def singular_values(self) -> Floats:
         """One for each column, ascending, and none less than the error of the arithmetic."""
         sizes = np.linalg.svd(self.residuals, compute_uv=False)
         sizes = np.sort(np.append(sizes, np.zeros(self.width - len(sizes))))
         return np.asarray(np.maximum(sizes, 1e-14 * math.sqrt(self._squares)))
+
+
+def few_faint_directions(residuals: Floats) -> Floats | None:
+    """An orthonormal basis beside which all is clearly visible, if a few directions are enough.
+
+    Inverse iteration finds it, and a Cholesky factorisation confirms it. That takes a tenth of the
+    time of the singular values.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    height, width = residuals.shape
+    if width < tuning.current().checker_iterates_from or height < width - FEW:
+        return None
+    squares = np.zeros((width, width))
+    for top in range(0, height, 1024):
+        check()
+        squares += residuals[top : top + 1024].T @ residuals[top : top + 1024]
+    basis, diagonal = np.random.default_rng(0).standard_normal((width, FEW)), np.diag_indices(width)
+    try:
+        squares[diagonal] += SHIFT
+        factor = cho_factor(squares, check_finite=False)
+        # Each pass leaves SHIFT / CLEARLY_VISIBLE² of the rest. Its residual is not from the
+        # squares, which have only half the digits.
+        for _ in range(6):
+            check()
+            step = cho_solve(factor, residuals.T @ (residuals @ basis), check_finite=False)
+            basis = np.linalg.qr(basis - step)[0]
+        squares += basis @ basis.T
+        squares[diagonal] -= SHIFT + CLEARLY_VISIBLE**2
+        cho_factor(squares, overwrite_a=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return None
+    return basis
+
+
+def _slabs(matrix: Floats) -> Iterator[slice]:
+    """Its rows, a cache's worth at a time."""
+    step = 1 + (1 << 17) // max(matrix.shape[1], 1)
+    for top in range(0, len(matrix), step):
+        check()
+        yield slice(top, top + step)
 
 
 def lifted(given: Floats, shaken: Sequence[Floats]) -> list[int]:

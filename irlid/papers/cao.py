@@ -6,12 +6,12 @@ from fractions import Fraction
 import numpy as np
 
 from irlid import budget
-from irlid.arrays import Array, Positions
+from irlid.arrays import Array, Floats, Positions
 from irlid.errors import InputError, Option, UndecidedError
 from irlid.graph.verdict import examine
 from irlid.linalg import modular
 from irlid.linalg.csr import Csr
-from irlid.linalg.stoppable import svd, triangle
+from irlid.linalg.stoppable import pivoted_qr, svd, triangle
 from irlid.model.domain import Domain, require_domain
 from irlid.nullity.modular_solution import random_primes
 from irlid.nullity.prime_bounds import primes_needed, row_bits
@@ -77,7 +77,11 @@ def action_rank(
     3
     """
     question = finite_question(domain, horizon, discount, "state", precision)
+    dynamics, factor = domain.dynamics, question.settings[0].discount
     with budget.time_limit(time_limit):
+        # Repeating one action gives the rows (I - (γP)^H) (I - γP)⁻¹, and γP is a contraction.
+        if (factor.exact or factor.value) < 1 and np.delete(dynamics.terminal, dynamics.initial).all():
+            return int(np.count_nonzero(~dynamics.terminal))
         if domain.is_deterministic:  # every path is some sequence's
             return rank_of_returns(question)
         choices = _choices(domain)
@@ -113,29 +117,51 @@ def _visits(question: Question, choices: Positions, arithmetic: Arithmetic) -> A
     dynamics = setting.dynamics
     probabilities = arithmetic.probabilities(dynamics.probabilities)
     assert probabilities is not None
-    identity = np.eye(dynamics.n_states, dtype=arithmetic.dtype)[:, ~dynamics.terminal]
-    moves = Csr(dynamics.edge_start, dynamics.target, probabilities, len(identity))
-    discounted = moves.apply(identity * arithmetic.dtype(arithmetic.discount(setting.discount)), p)
-    unit = np.eye(n, dtype=arithmetic.dtype)
-    steps = [np.block([[discounted[pairs]] * 2, [0 * unit, unit]]) for pairs in choices]
-    rows: Array = np.tile(identity[dynamics.initial], 2)
+    discount, live = arithmetic.discount(setting.discount), ~dynamics.terminal
+    weights = modular.multiply(probabilities, discount, p) if p else probabilities * discount
+    moves = Csr(dynamics.edge_start, dynamics.target, weights, dynamics.n_states)
+    arrivals = [_transposed(moves.take(pairs)).take(np.flatnonzero(live)) for pairs in choices]
+    rows: Array = np.tile(np.eye(n, dtype=arithmetic.dtype)[dynamics.distance[live] == 0], 2)
     for _ in range(int(setting.horizon) - 1):
-        budget.check()
-        earlier, rows = rows, np.vstack([arithmetic.matmul(rows, step) for step in steps])
-        rows = modular.row_reduce(rows, p).rows if p else triangle(rows) / math.sqrt(len(steps))
+        earlier, blocks = rows, []
+        for arrival in arrivals:
+            budget.check()
+            mass, visits = arrival.apply(rows[:, :n].T, p).T, rows[:, n:]
+            blocks.append([mass, modular.add(visits, mass, p) if p else visits + mass])
+        rows = np.block(blocks)
+        rows = modular.row_reduce(rows, p).rows if p else _fewer(rows) / math.sqrt(len(choices))
         if np.array_equal(rows, earlier):
             break
     return rows[:, n:]
 
 
+def _fewer(rows: Floats) -> Floats:
+    """Rows with the same singular values, but for those that are lost in the arithmetic."""
+    if len(rows) > rows.shape[1] or not len(rows):
+        return triangle(rows)
+    upper, order = pivoted_qr(rows)
+    sizes = abs(upper.diagonal())
+    return upper[sizes >= 1e-15 * sizes[0]][:, order.argsort()]
+
+
+def _transposed(matrix: Csr) -> Csr:
+    order = matrix.column.argsort(kind="stable")
+    row = np.repeat(np.arange(matrix.height, dtype=np.int32), np.diff(matrix.start))
+    start = matrix.column[order].searchsorted(np.arange(matrix.width + 1))
+    return Csr(start, row[order], matrix.value[order], matrix.height)
+
+
 def _confirmed(question: Question, choices: Positions, rank: int) -> int:
     """The rank of the floats as they are, if it does not rest on their rounding."""
-    given = svd(_visits(question, choices, FLOATS))[1][rank - 1 : rank]
-    shakes = (Floating(Shake(question.tolerance, seed)) for seed in range(3))
-    shaken = np.array([svd(_visits(question, choices, floats))[1] for floats in shakes])
-    if rank and (
-        given[0] < 1e-12 * shaken.max() or 10 * abs(shaken[:, rank - 1] - given).max() > given[0]
-    ):
+    if not rank:
+        return 0
+
+    def sizes(floats: Floating) -> Floats:
+        return np.pad(svd(_visits(question, choices, floats))[1], (0, rank))[:rank]
+
+    given = sizes(FLOATS)
+    shaken = (sizes(Floating(Shake(question.tolerance, seed)))[-1] for seed in range(3))
+    if given[-1] < 1e-12 * given[0] or any(10 * abs(s - given[-1]) > given[-1] for s in shaken):
         raise UndecidedError(
             "the action rank depends on the rounding of the input; pass ",
             Option("precision", 0),

@@ -52,6 +52,9 @@ def rank_of_returns(question: Question) -> int:
     size = question.rewards.width
     if not len(starts):
         return 0
+    # If a path may start anywhere and then take a shortest way to the end, the rows are triangular.
+    if len(starts) == np.count_nonzero(~dynamics.terminal) and setting.steps_to_end.min() >= 0:
+        return size
     if len(starts) == 1 and not setting.ends_early:
         # A change is invisible if it adds the same to all returns. The constant change adds more
         # than zero, so those that add exactly zero have one dimension less.

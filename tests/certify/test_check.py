@@ -8,11 +8,33 @@ import pytest
 import irlid
 from bench.domains import slippery_grid
 from irlid import Domain, Expert
+from irlid.certify.spaces import few_faint_directions
+from irlid.tuning import tuned
 from tests.questions import random_case
 
 
+@pytest.fixture(params=[{}, {"checker_iterates_from": 1}], ids=["narrow", "wide"])
+def any_width(request):
+    with tuned(**request.param):
+        yield
+
+
+@pytest.mark.parametrize("faint", [0, 5, 32, 33])
+def test_iteration_finds_the_faint_directions_or_declines(faint):
+    rng = np.random.default_rng(faint)
+    left, right = (np.linalg.qr(rng.standard_normal((n, 200)))[0] for n in (1100, 200))
+    sizes = np.append(np.geomspace(1e-16, 1e-3, faint), np.geomspace(0.06, 50, 200 - faint))
+    residuals = left * sizes @ right.T
+    basis = few_faint_directions(residuals)
+    assert (basis is None) == (faint > 32)
+    if basis is not None:
+        found = np.linalg.svd(residuals @ basis, compute_uv=False)[::-1]
+        np.testing.assert_allclose(found[:faint], sizes[:faint], 1e-6, 1e-13)
+        assert (found[faint:] > 0.05).all()
+
+
 @pytest.mark.parametrize("inexact", [False, True])
-def test_only_the_true_ambiguity_passes(inexact):
+def test_only_the_true_ambiguity_passes(inexact, any_width):
     undecided = 0
     for seed in range(40 if inexact else 100):
         case = random_case(seed, inexact, horizons=(1, 2, 3, 5, 8, math.inf))
@@ -37,7 +59,7 @@ def test_no_forged_yes_passes():
 
 
 @pytest.mark.parametrize("places", [6, 20])
-def test_a_yes_that_rests_on_rounding_is_refuted(places):
+def test_a_yes_that_rests_on_rounding_is_refuted(places, any_width):
     rng = np.random.default_rng(0)
     shock = rng.dirichlet([5] * 3, 3)
     P = np.stack([np.kron(Q, shock) for Q in rng.dirichlet([5] * 4, (3, 4))]).round(places)

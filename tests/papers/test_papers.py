@@ -10,6 +10,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 import irlid
+from bench.families import FAMILIES
 from irlid import Domain, Expert
 from irlid.budget import progress
 from tests import oracle
@@ -32,6 +33,19 @@ def test_path_rank_is_the_rank_of_the_path_matrix():
         horizon, discount = rng.randint(1, 4), rng.choice([1, NINE_TENTHS])
         rows = np.asarray(irlid.path_matrix(domain, horizon, discount)).tolist()
         assert irlid.path_rank(domain, horizon, discount) == oracle.rank(rows), seed
+
+
+def test_paths_from_everywhere_to_an_end_need_no_equations():
+    spared = 0
+    for seed in range(150):
+        rng, stages = random.Random(seed), []
+        domain = to_domain(*random_model(rng, 5, stochastic=seed % 2)).replace(initial=irlid.ALL)
+        horizon, discount = rng.randint(1, 3), rng.choice([1, NINE_TENTHS])
+        rows = np.asarray(irlid.path_matrix(domain, horizon, discount)).tolist()
+        with progress(stages.append):
+            assert irlid.path_rank(domain, horizon, discount) == oracle.rank(rows), seed
+        spared += not stages and domain.n_states - len(domain.terminal) > 1
+    assert spared > 10
 
 
 @pytest.mark.parametrize("initial", [[0], [0, 1]])
@@ -183,6 +197,21 @@ def test_action_rank_against_all_sequences(number):
             rows.append(visits)
         domain = to_domain(model, initial, number)
         assert irlid.action_rank(domain, horizon, 0.9) == oracle.rank(rows), seed
+
+
+def test_action_rank_is_full_from_everywhere_only_with_a_discount():
+    swap = Domain.from_transitions([[[0, 1, 0]], [[1, 0, 0]], [[0.5, 0.5, 0]]], initial=irlid.ALL)
+    assert [irlid.action_rank(swap, 2, discount) for discount in (0.9, 1)] == [3, 2]
+    queue = FAMILIES["queue_float"](10**5).domain().replace(initial=irlid.ALL)
+    assert irlid.action_rank(queue, 20, 0.9) == queue.n_states
+    with pytest.raises(irlid.InputError, match="past its limit"):
+        irlid.action_rank(queue, 20)
+
+
+def test_action_rank_when_only_a_goal_is_initial():
+    for chance in 0.5, 1 / math.pi:
+        domain = Domain.from_edges([0, 0], [0, 0], [0, 1], [chance, 1 - chance], initial=1)
+        assert irlid.action_rank(domain, 3) == 0
 
 
 def test_cao_example_1():
