@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from irlid import budget
-from irlid.arrays import Floats, Positions
+from irlid.arrays import Floats, Mask, Positions
 from irlid.audits.ambiguity import Ambiguity
 from irlid.audits.coefficients import by_feature
 from irlid.audits.compare import Comparison, compare
@@ -24,6 +24,7 @@ from irlid.model.per_pair import per_pair
 from irlid.nullity.bounds import Bounds, Evidence, Method, weakest_method
 from irlid.nullity.certificate import accepted
 from irlid.nullity.loop import nullity
+from irlid.nullity.tiny_probabilities import without_tiny_probabilities
 from irlid.problem.arithmetic import FLOATS
 from irlid.problem.expert import Expert
 from irlid.problem.question import Question, read_experts, read_question
@@ -234,8 +235,13 @@ def audit_transfer(
             return Transfer(given, joint, compare(given, joint, given.survey), False)
         targets = joint.settings[split:]
         joint = with_scaled_copy(given.question, targets, factors, is_by_feature)
-        found = None if is_by_feature else _refuted_by_level(given, targets, factors)
-        return Transfer(given, joint, found or compare(given, joint), True)
+        if is_by_feature:
+            found = compare(given, joint)
+        elif (scaled := _scaled_beside_anchors(given.question, targets, factors)) is not None:
+            found = _with_known(given, scaled)
+        else:
+            found = _refuted_by_level(given, targets, factors) or compare(given, joint)
+        return Transfer(given, joint, found, True)
 
 
 def transfers(
@@ -258,19 +264,57 @@ def transfers(
     return audit_transfer(experts, target, **options).transfers
 
 
+def _scaled_beside_anchors(
+    question: Question, targets: tuple[Setting, ...], factors: Numbers
+) -> Mask | None:
+    """The scaled pairs that are seen, if the target is an expert and keeps one payoff in each state.
+
+    The policy is then fixed just if their rewards are: the scale adds a change that is zero on an
+    anchor in each state, and so is invisible only if it is zero wherever it is seen (claim 10).
+    """
+    target = targets[0]
+    own = target.dynamics, target.horizon, target.discount
+    if len(targets) > 1 or target.positions is not None:
+        return None
+    if not any(own == (s.dynamics, s.horizon, s.discount) for s in question.settings):
+        return None
+    floats, _, exact = factors
+    is_kept = exact.numerators == exact.denominators if exact else floats == 1
+    state, alone = question.pair_state, question.within(target)
+    has_anchor = np.bincount(state, is_kept, len(target.seen)) > 0
+    if not (has_anchor[target.seen].all() and (target.is_finite or target.discount.value < 1)):
+        return None
+    if (found := without_tiny_probabilities(alone)) is not None:
+        if found[0] is None or not np.array_equal(found[0].unseen, alone.unseen):
+            return None
+    return np.asarray(~is_kept & ~alone.unseen)
+
+
+def _with_known(given: Ambiguity, pairs: Mask) -> Comparison:
+    """Compares the experts' solutions with those that are zero on these pairs."""
+    budget.check("asking whether the scaled rewards are fixed")
+    if pairs.any() and given.constant().lower:
+        return _by_level(given)
+    rewards = given.question.rewards
+    known = np.where(pairs, 0, np.nan if rewards.known is None else rewards.known)
+    return compare(given, given.question.about(rewards.with_known(known)))
+
+
+def _by_level(given: Ambiguity, *evidence: Evidence) -> Comparison:
+    above = given.nullity().at_least(1, *given.constant().below)
+    return Comparison(above, Bounds(0, above.upper - 1, (), (*evidence, LEVEL)))
+
+
 def _refuted_by_level(
     given: Ambiguity, targets: tuple[Setting, ...], factors: Numbers
 ) -> Comparison | None:
     """The usual no, which takes one column: the target shows a constant that the experts do not."""
-    question, constant = given.question, given.constant()
-    if not constant.lower:
+    question = given.question
+    if not given.constant().lower:
         return None
     ones = constant_rewards(question.rewards.pairs)
     level = nullity(with_scaled_copy(question.within().about(ones), targets, factors, False))
-    if level.upper:
-        return None
-    above = given.nullity().at_least(1, *constant.below)
-    return Comparison(above, Bounds(0, above.upper - 1, (), (*level.above, LEVEL)))
+    return None if level.upper else _by_level(given, *level.above)
 
 
 def _read_scale(

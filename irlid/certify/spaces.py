@@ -92,7 +92,10 @@ class Space(ABC):
             for part in _slabs(needed):
                 needed[part] = self.values[state[pairs[part]]] - later[part]
             new, one = np.unique(group[pairs[~is_defined]], return_index=True)
-            self.change[new], self.is_defined[new] = self.reduced(needed[np.flatnonzero(~is_defined)[one]]), True
+            self.change[new], self.is_defined[new] = (
+                self.reduced(needed[np.flatnonzero(~is_defined)[one]]),
+                True,
+            )
             for part in _slabs(needed):
                 needed[part] -= self.change[group[pairs[part]]]
             self.impose(needed)

@@ -80,7 +80,9 @@ def action_rank(
     dynamics, factor = domain.dynamics, question.settings[0].discount
     with budget.time_limit(time_limit):
         # Repeating one action gives the rows (I - (γP)^H) (I - γP)⁻¹, and γP is a contraction.
-        if (factor.exact or factor.value) < 1 and np.delete(dynamics.terminal, dynamics.initial).all():
+        if (factor.exact or factor.value) < 1 and np.delete(
+            dynamics.terminal, dynamics.initial
+        ).all():
             return int(np.count_nonzero(~dynamics.terminal))
         if domain.is_deterministic:  # every path is some sequence's
             return rank_of_returns(question)

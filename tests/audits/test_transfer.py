@@ -11,6 +11,7 @@ import pytest
 
 import irlid
 from irlid import Domain, Expert, Routes
+from irlid.budget import progress
 from irlid.tuning import tuned
 from tests import oracle
 from tests.models import to_domain
@@ -72,6 +73,25 @@ def test_a_scale_for_each_pair(route, inexact):
         assert distance_to(space, witness) < 1e-8, seed
         assert distance_to(hidden, scaled / abs(scaled).max()) > 1e-8, seed
     assert 25 < sum(verdicts) < 225
+
+
+@pytest.mark.parametrize("inexact", [False, True])
+def test_a_scale_that_spares_an_action_in_each_state(route, inexact):
+    shortened = []
+    for seed in range(200):
+        rng, case, stages = random.Random(seed), random_case(seed, inexact), []
+        expert, dynamics = Expert(case.domain, case.horizon, case.discount), case.domain.dynamics
+        scale = np.array([rng.choice(FACTORS) for _ in range(case.n_pairs)], object)
+        scale[dynamics.pair_start[:-1][~dynamics.terminal]] = 1
+        hidden = oracle.invisible_space(case.model, case.initial, case.horizon, case.discount)
+        expected = all(oracle.contains(hidden, list(scale * change)) for change in case.space())
+        with progress(stages.append):
+            found = irlid.audit_transfer(expert, expert, scale=scale.astype(float), **case.options)
+        assert bool(found) == expected and found.reason, seed
+        if not expected:
+            assert distance_to(hidden, found.scaled_witness[:, None]) > 1e-8, seed
+        shortened += [expected] * any("scaled rewards" in stage for stage in stages)
+    assert min(shortened.count(True), shortened.count(False)) > 15
 
 
 @pytest.mark.parametrize("inexact", [False, True])
