@@ -267,7 +267,7 @@ def transfers(
 def _scaled_beside_anchors(
     question: Question, targets: tuple[Setting, ...], factors: Numbers
 ) -> Mask | None:
-    """The scaled pairs that are seen, if the target is an expert and keeps one payoff in each state.
+    """The seen pairs that are scaled, if the target is an expert and each state keeps a payoff.
 
     The policy is then fixed just if their rewards are: the scale adds a change that is zero on an
     anchor in each state, and so is invisible only if it is zero wherever it is seen (claim 10).
@@ -284,9 +284,9 @@ def _scaled_beside_anchors(
     has_anchor = np.bincount(state, is_kept, len(target.seen)) > 0
     if not (has_anchor[target.seen].all() and (target.is_finite or target.discount.value < 1)):
         return None
-    if (found := without_tiny_probabilities(alone)) is not None:
-        if found[0] is None or not np.array_equal(found[0].unseen, alone.unseen):
-            return None
+    found = without_tiny_probabilities(alone)
+    if found and (found[0] is None or not np.array_equal(found[0].unseen, alone.unseen)):
+        return None
     return np.asarray(~is_kept & ~alone.unseen)
 
 

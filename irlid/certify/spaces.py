@@ -146,7 +146,7 @@ class ModularSpace(Space):
                 for some in (touched[part] for part in _slabs(matrix[: len(touched), span])):
                     cleared = matrix[some, span] - matrix[some[:, None], pivots] @ rows[:, span]
                     matrix[some, span] = self.reduced(cleared)
-            left = left[residuals.any(axis=1)[left]]
+            left = np.flatnonzero(residuals.any(axis=1))
         if not is_kept.all():
             self.change, self.values = (m.compress(is_kept, 1) for m in (self.change, self.values))
 

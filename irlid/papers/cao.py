@@ -120,7 +120,7 @@ def _visits(question: Question, choices: Positions, arithmetic: Arithmetic) -> A
     probabilities = arithmetic.probabilities(dynamics.probabilities)
     assert probabilities is not None
     discount, live = arithmetic.discount(setting.discount), ~dynamics.terminal
-    weights = modular.multiply(probabilities, discount, p) if p else probabilities * discount
+    weights = modular.multiply(probabilities, int(discount), p) if p else probabilities * discount
     moves = Csr(dynamics.edge_start, dynamics.target, weights, dynamics.n_states)
     arrivals = [_transposed(moves.take(pairs)).take(np.flatnonzero(live)) for pairs in choices]
     rows: Array = np.tile(np.eye(n, dtype=arithmetic.dtype)[dynamics.distance[live] == 0], 2)
@@ -143,7 +143,7 @@ def _fewer(rows: Floats) -> Floats:
         return triangle(rows)
     upper, order = pivoted_qr(rows)
     sizes = abs(upper.diagonal())
-    return upper[sizes >= 1e-15 * sizes[0]][:, order.argsort()]
+    return np.asarray(upper[sizes >= 1e-15 * sizes[0]][:, order.argsort()])
 
 
 def _transposed(matrix: Csr) -> Csr:

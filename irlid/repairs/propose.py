@@ -1,5 +1,6 @@
 """`repair`: how should the domain be designed, so that its reward can be identified?"""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -129,9 +130,14 @@ def second_expert(
     with budget.time_limit(time_limit):
         for other in [other for other in (0.5, 0.9, 0.25) if other != float(discount)][:2]:
             second = Expert(domain, horizon, other)
-            question = read_question([first, second], reward, known, precision)
-            if not Ambiguity(question).verdict().lower:
+            budget.check(f"trying discount {other}")
+            both = Ambiguity(read_question([first, second], reward, known, precision))
+            if not both.verdict().lower:
                 return second
+            # Here all second discounts leave the same nullity, and only one of it is the constant.
+            is_alike = first.horizon == math.inf and both.question.rewards.is_unrestricted
+            if is_alike and both.nullity(0).lower > 1:
+                break
     return None
 
 

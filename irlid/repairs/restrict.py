@@ -54,7 +54,8 @@ def known_in_groups(design: Design) -> Design | None:
     if not kinds <= {"start", "groups", "exogenous"}:
         return None
     groups = find_groups(design.question, math.inf)
-    return design.with_known(dynamics.pair_start[np.union1d(groups.members, groups.starts)])
+    states = np.union1d(groups.members, groups.starts)
+    return design.with_known(dynamics.pair_start[states]) if len(states) else None
 
 
 def anchored(design: Design) -> Design:

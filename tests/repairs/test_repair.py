@@ -11,6 +11,7 @@ from scipy.sparse import coo_array
 import irlid
 from bench.families import FAMILIES
 from irlid import Domain
+from irlid.budget import progress
 from irlid.tuning import tuned
 from tests import oracle
 from tests.models import model_of, table_of
@@ -251,6 +252,28 @@ def test_a_second_expert():
     lazy = Domain.from_successors([[0, 1], [0, 2], [1, 2]], initial=0)
     assert irlid.second_expert(lazy, math.inf, 0.5).discount == 0.9
     assert irlid.second_expert(Domain.from_successors(RING, initial=0), math.inf, 0.9) is None
+
+
+def test_a_second_discount_is_tried_only_where_it_may_differ():
+    spared = 0
+    for seed in range(200):
+        case, stages = random_case(seed, horizons=(3, math.inf)), []
+        first = irlid.Expert(case.domain, case.horizon, case.discount)
+        others = [other for other in (0.5, 0.9, 0.25) if other != float(case.discount)][:2]
+        teams = ([first, irlid.Expert(case.domain, case.horizon, other)] for other in others)
+        working = [team[1].discount for team in teams if irlid.audit_experts(team, **case.options)]
+        with progress(stages.append):
+            found = irlid.second_expert(case.domain, case.horizon, case.discount, **case.options)
+        assert ([found.discount] if found else []) == working[:1], seed
+        spared += not found and sum("trying discount" in stage for stage in stages) == 1
+    assert spared > 5
+
+
+@pytest.mark.parametrize("horizon", [5, "some"])
+def test_a_large_domain_that_only_needs_trimming(horizon):
+    domain = Domain.from_successors([[0, 1], [1, 0], [0, 2]], initial=0)
+    with tuned(searched_edges=0):
+        assert kinds(irlid.repair(domain, horizon))[0] == ["unreachable"]
 
 
 def test_running_out_of_time_is_not_an_empty_list():
