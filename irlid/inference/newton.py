@@ -6,10 +6,11 @@ no such notion, and stop on a small gradient, which a likelihood without a maxim
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from irlid import tuning
 from irlid.arrays import Floats
 from irlid.budget import check
 from irlid.errors import Option, UndecidedError
@@ -22,6 +23,8 @@ FIRST_RADIUS = 10.0  # in the units of θ
 SMALLEST_CHANGE = 1e-5  # of any pair's reward by a step, in temperatures
 CLEAR = 1e4  # a value of a spectrum that neither rounding nor a step's remainder explains
 MOST_SCORING_STEPS, LAST_SCORING_GAIN = 12, 0.01
+# Of rewards, in temperatures. So wide a spread comes only from following what has no maximum.
+RUNAWAY = 1000
 PATIENCE = 5  # steps that gain nothing, before what is left counts as noise
 
 
@@ -58,14 +61,19 @@ class _Quadratic:
         return bool(self.full.gain < 0.5 * other.full.gain or change > 0.5)
 
     def step(self, radius: float = math.inf) -> _Step:
-        """The best step within the radius, by Moré and Sorensen's iteration for the shift."""
+        """The best step within the radius."""
+        step = self.slopes / (self.curvatures + self.shift(radius))
+        gain = float(step @ (self.slopes - self.curvatures * step / 2))
+        return _Step(self.spectrum.vectors @ step, gain, math.sqrt(step @ step) / self.unit)
+
+    def shift(self, radius: float) -> float:
+        """What the curvatures need to keep a step within it, by Moré and Sorensen's iteration."""
         shift, most = 0.0, radius * self.unit
         while True:
             step = self.slopes / (self.curvatures + shift)
             length = math.sqrt(step @ step)
             if not length > 1.1 * most:
-                gain = float(step @ (self.slopes - self.curvatures * step / 2))
-                return _Step(self.spectrum.vectors @ step, gain, length / self.unit)
+                return shift
             direction = step / length
             shift += (length / most - 1) / float(direction**2 @ (1 / (self.curvatures + shift)))
 
@@ -82,7 +90,7 @@ def maximise_dense(objective: Objective, start: list[Evaluation], is_near: bool)
     kind: Kind = "hessian" if is_near or is_concave else "information"
     radius, has_full_rank = FIRST_RADIUS, False
     milestone: _Quadratic | None = None
-    idle_steps = 0
+    idle_steps, values = 0, []
     for n_steps in range(MOST_STEPS):
         assert at is not None
         hint = "; a prior would be quicker" * (n_steps >= SLOW_STEPS and objective.prior is None)
@@ -108,6 +116,10 @@ def maximise_dense(objective: Objective, start: list[Evaluation], is_near: bool)
                 return Maximum(theta, value, n_steps, at.point, matrix, is_clear)
         theta, value, at = at.theta, at.value, None
         at, radius = _advance(objective, theta, value, model, radius)
+        if n_steps >= MOST_SCORING_STEPS and not objective.parameters.is_narrow:
+            at = _follow_valley(objective, at, model, radius)
+            values.append(at.value)
+            _refuse_runaway(objective, at.theta, values)
         if full.gain < LAST_SCORING_GAIN or n_steps >= MOST_SCORING_STEPS:
             kind = "hessian"
     raise not_converged(objective, f"{MOST_STEPS:,} steps", full.gain)
@@ -128,6 +140,53 @@ def _advance(
             return trial, radius if gain > 0.25 * step.gain else step.length / 2
         radius, trial = step.length / 4, None
     raise not_converged(objective, "no step that helps", model.full.gain)
+
+
+def _follow_valley(
+    objective: Objective, at: Evaluation, model: _Quadratic, radius: float
+) -> Evaluation:
+    """A point at least as high, by quasi-Newton steps that take about as long as one matrix.
+
+    Sparse data make narrow, bending valleys, in which each of Newton's steps must be short.
+    """
+    from scipy.optimize import minimize
+
+    if model.full.gain < 1000 * objective.least_gain:
+        return at
+    check("fitting: following a valley")
+    sizes = (model.slopes != 0) / np.sqrt(model.curvatures + model.shift(10 * radius))
+    basis, origin, level = model.spectrum.vectors * sizes, at.theta, at.value
+
+    def loss(place: Floats) -> tuple[float, Floats]:
+        nonlocal at
+        check()
+        if (trial := objective.at(origin + np.einsum("ij,j", basis, place))) is None:
+            return math.inf, np.zeros(len(place))
+        at = trial if trial.value > at.value else at
+        return level - trial.value, -np.einsum("ij,i", basis, objective.gradient(trial))
+
+    options: Any = {"maxfun": max(30, len(origin) // 4), "maxcor": 30, "ftol": 0, "gtol": 0}
+    minimize(loss, np.zeros(len(origin)), jac=True, method="L-BFGS-B", options=options)
+    return at
+
+
+def _refuse_runaway(objective: Objective, theta: Floats, values: list[float]) -> None:
+    """Raise if the rewards have run away, the `values` still rise, and the work is spent.
+
+    Each state beyond the data can then explain a little more with a reward many times that of the
+    last. On a large table the end of that is out of reach.
+    """
+    most_steps = max(tuning.current().runaway_work / len(theta) ** 2, 10)
+    if len(values) <= most_steps or values[-1] - values[-11] < 1e5 * objective.least_gain:
+        return
+    if (spread := np.ptp(objective.parameters.reward(theta))) > RUNAWAY:
+        remedy = "a smaller " if objective.prior else "a "
+        raise UndecidedError(
+            f"the fit did not converge: the rewards have spread over {spread:,.0f} temperatures, "
+            f"and the likelihood still rises. The data are too few for {len(theta):,} parameters; "
+            f"try fewer, or {remedy}",
+            Option("prior"),
+        )
 
 
 def _off_saddle(objective: Objective, at: Evaluation, model: _Quadratic) -> Evaluation | None:

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import irlid
-from irlid import Demonstrations, Domain, Expert, InputError, UndecidedError
+from irlid import Demonstrations, Domain, Expert, InputError, UndecidedError, budget
 from irlid.tuning import tuned
 from tests.inference import plain_likelihood as plain
 
@@ -220,3 +220,32 @@ def test_a_faint_direction_is_climbed_to_its_end():
     data = irlid.simulate(Expert(domain, 8), np.repeat(np.arange(9.0), 4) / 9, 200, seed=0)
     faint, plainer = (irlid.fit(Expert(domain, 8, g), data, reward="state") for g in (1e-6, 1e-4))
     assert faint.log_likelihood == pytest.approx(plainer.log_likelihood, abs=0.05)
+
+
+def sparse_table(side, episodes):
+    expert = Expert(plain.grid(side), 2 * side)
+    truth = np.random.default_rng(0).normal(0, 0.5, side * side)
+    return expert, irlid.simulate(expert, np.repeat(truth, 4), episodes, seed=0)
+
+
+def test_a_table_on_sparse_data_is_climbed_along_its_valley():
+    (expert, data), stages = sparse_table(8, 30), []
+    with budget.progress(stages.append):
+        found = irlid.fit(expert, data, reward="state")
+    assert "fitting: following a valley" in stages and "no maximum" in found.status
+
+    def log_likelihood(theta):
+        logs = irlid.soft_policy(expert.domain, np.repeat(theta, 4), expert.horizon, log=True)
+        return logs[data.steps.time, data.steps.pair].sum()
+
+    assert log_likelihood(found.coefficients) == pytest.approx(found.log_likelihood, abs=1e-5)
+    for step in 0.01 * np.r_[np.eye(64), -np.eye(64)]:
+        assert log_likelihood(found.coefficients + step) < found.log_likelihood + 1e-5
+
+
+def test_rewards_that_run_away_are_given_up_with_advice_that_works():
+    expert, data = sparse_table(10, 30)
+    with tuned(runaway_work=0), pytest.raises(UndecidedError, match=r"spread over.*prior="):
+        irlid.fit(expert, data, reward="state")
+    with tuned(runaway_work=0):
+        assert np.ptp(irlid.fit(expert, data, reward="state", prior=1).coefficients) < 10
