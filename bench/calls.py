@@ -293,12 +293,14 @@ def _(case):
     return partial(_recovered, experts, [case.policy(), case.policy(discount=0.8)])
 
 
-@call("discounts", SLOW)
-def _(case):
-    policy, options = case.policy(), case.options("features")
+@call("discounts", SLOW, ("inf", "features"), ("20", "features"), ("inf", "anchor"))
+def _(case, horizon, kind):
+    reward = case.reward * (case.model.pairs()[1] > 0) if kind == "anchor" else None
+    policy, (domain, horizon) = case.policy(horizon, reward=reward), case.setting(horizon)
+    options = case.options(kind)
 
     def run():
-        found = irlid.discounts(case.domain, policy, log=True, **options)
+        found = irlid.discounts(domain, policy, horizon, log=True, **options)
         assert found is irlid.ALL or np.isclose(found, DISCOUNT, atol=1e-4).any(), found
         return found
 

@@ -72,6 +72,11 @@ class Tuning(NamedTuple):
     sweep_work_per_thread: int = 500_000
     # `information` and `fit` form matrices over at most so many parameters, and else iterate.
     most_dense_parameters: int = 3000
+    # A fit whose rewards run away is given up after so many steps, over its parameters squared.
+    runaway_work: float = 1.2e7
+    # If its equations have more entries, `discounts` first searches so many that are near a state.
+    narrow_from_entries: int = 3000
+    nearby_equations: int = 300
 
     # `exact_rank` hands dense matrices of at most so many entries to FLINT. It makes a sparse one
     # dense if it has at most so many cells, or needs more primes than this.

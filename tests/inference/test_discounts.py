@@ -10,7 +10,10 @@ import pytest
 from flint import fmpq, fmpq_mat
 
 import irlid
+from bench.families import FAMILIES
+from irlid import budget
 from irlid.inference.discounts.exact import discounts
+from irlid.tuning import tuned
 from tests import oracle
 from tests.models import random_model, reference, to_domain
 
@@ -63,6 +66,16 @@ def random_case(rng):
     return domain, question, {"reward": reward, "known": known}
 
 
+@pytest.fixture(params=["whole", "narrowed"])
+def _narrowing(request):
+    with tuned(narrow_from_entries=math.inf if request.param == "whole" else 0):
+        yield
+
+
+both_ways = pytest.mark.usefixtures("_narrowing")
+
+
+@both_ways
 def test_random_policies_get_their_own_discount_and_no_false_one():
     rng, answers = random.Random(0), []
     for _ in range(120):
@@ -88,6 +101,7 @@ def anchored(Q1, QK, p1):
     return domain, policy, features.reshape(len(policy), -1)
 
 
+@both_ways
 def test_every_root_of_an_exclusion_restriction_is_found():
     rng, counts = np.random.default_rng(0), []
     grid = np.linspace(0, 1 - 1e-9, 4001)
@@ -132,6 +146,7 @@ def line(n=6):
     ("rounded", "accuracy"),
     [(np.float64, 1e-9), (np.float32, 1e-5), (lambda policy: policy.round(5), 1e-3)],
 )
+@both_ways
 def test_a_rounded_policy_fits_to_within_its_rounding(horizon, rounded, accuracy):
     domain, features = line()
     policy = rounded(irlid.soft_policy(domain, features @ [2, -0.5], horizon, 0.9, 0.7))
@@ -141,6 +156,7 @@ def test_a_rounded_policy_fits_to_within_its_rounding(horizon, rounded, accuracy
         assert discounts(domain, policy) is irlid.ALL
 
 
+@both_ways
 def test_hidden_errors_withhold_the_answer_until_the_precision_is_stated():
     domain, features = line()
     logs = irlid.soft_policy(domain, features @ [2, -0.5], math.inf, 0.9, log=True)
@@ -155,6 +171,7 @@ def test_hidden_errors_withhold_the_answer_until_the_precision_is_stated():
         discounts(domain, logs, precision=0.005, **options)
 
 
+@both_ways
 def test_the_ends_of_the_range():
     domain, features = line()
     reward = features @ [2, -0.5]
@@ -170,6 +187,7 @@ def test_the_ends_of_the_range():
     assert discounts(ending, policy, known=reward[:10] - 3) == [1]
 
 
+@both_ways
 def test_an_early_decision_can_rule_out_what_the_last_ones_allow():
     domain, features = line()
     policy = irlid.soft_policy(domain, features @ [2, -0.5], 200, 0.9)
@@ -179,6 +197,7 @@ def test_an_early_decision_can_rule_out_what_the_last_ones_allow():
 
 @pytest.mark.parametrize("horizon", [9, math.inf])
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
+@both_ways
 def test_the_unit_of_a_feature_does_not_matter(horizon, unit):
     line = irlid.Domain.from_successors([[0, 1], [0, 2], [1, 2]], initial=0)
     prize = np.array([0, 0, 0, 0, 1, 1.0])
@@ -207,3 +226,77 @@ def test_a_rounded_model_does_not_rule_out_the_true_discount(n, rounded, horizon
     found = discounts(domain, policy, horizon, reward=features, precision=0.002)
     assert found == pytest.approx([0.9], abs=2e-3)
     assert discounts(domain, policy, horizon, reward=features[::-1]) == []
+
+
+def with_stages(*arguments, **options):
+    """The answer, whether a series was formed, and whether the whole system was solved."""
+    stages = []
+    with budget.progress(stages.append):
+        found = discounts(*arguments, log=True, **options)
+    return found, *(any(s.startswith(word) for s in stages) for word in ("expand", "solving all"))
+
+
+def dense_errors(domain, logs, features, grid):
+    """For each discount, the length of what least squares leaves of a stationary policy."""
+    dynamics = domain.dynamics
+    seen = (dynamics.distance >= 0)[dynamics.pair_state]
+    own = np.eye(domain.n_states)[dynamics.pair_state][:, ~dynamics.terminal]
+    future = domain.transitions().toarray()[:, ~dynamics.terminal]
+    matrices = (np.hstack([features, discount * future - own])[seen] for discount in grid)
+    fitted = [matrix @ np.linalg.lstsq(matrix, logs[seen])[0] for matrix in matrices]
+    return np.linalg.norm(fitted - logs[seen], axis=1)
+
+
+@pytest.mark.parametrize("family", ["bus", "powerlaw", "garnet", "tree"])
+@pytest.mark.parametrize("nearby", [100, 4])
+def test_a_small_system_finds_what_the_whole_allows(family, nearby):
+    """Four nearby equations exclude nothing, so the series has to."""
+    model, rng = FAMILIES[family](300), np.random.default_rng(0)
+    domain, grid = model.domain(), np.linspace(0, 1, 11)[:-1]
+    features = rng.normal(size=(domain.n_pairs, 3))
+    for discount in (0.1, 0.9):
+        logs = irlid.soft_policy(domain, features @ [1, -1, 0.5], math.inf, discount, log=True)
+        for columns in (features, features[:, :2]):
+            with tuned(narrow_from_entries=0, nearby_equations=nearby):
+                found, has_series, is_whole = with_stages(domain, logs, reward=columns)
+            expected = grid[dense_errors(domain, logs, columns, grid) < 1e-9]
+            assert found == pytest.approx(expected.tolist(), abs=1e-9)
+            assert len(found) == (columns is features) and not is_whole
+            assert has_series or nearby > 4
+
+
+@pytest.mark.parametrize("family", ["garnet", "bus", "lifecycle", "entry_exit"])
+@pytest.mark.parametrize("horizon", [math.inf, 12])
+def test_a_small_system_serves_a_rounded_policy_and_sees_one_wrong_state(family, horizon):
+    domain, rng = (
+        FAMILIES[family](2000).domain().replace(initial=irlid.ALL),
+        np.random.default_rng(0),
+    )
+    features = rng.normal(size=(domain.n_pairs, 3))
+    logs = irlid.soft_policy(domain, features @ [1, -1, 0.5], horizon, 0.8, log=True)
+    with tuned(narrow_from_entries=0):
+        found, _, is_whole = with_stages(domain, logs.round(7), horizon, reward=features)
+    assert found == pytest.approx([0.8], abs=1e-6)
+    assert not is_whole
+    own = np.flatnonzero(domain.dynamics.pair_state == domain.dynamics.pair_state[-1])
+    np.atleast_2d(logs)[0, own] = -np.log(len(own))
+    assert discounts(domain, logs, horizon, reward=features, log=True) == []
+
+
+def test_a_reward_of_the_states_fits_at_all_discounts_or_none():
+    domain, rng = FAMILIES["grid3d"](1500).domain(), np.random.default_rng(0)
+    states = np.eye(domain.n_states)[domain.dynamics.pair_state]
+    for noise, expected in [(0, (irlid.ALL, False, False)), (0.1, ([], False, False))]:
+        reward = states @ rng.normal(size=domain.n_states) + rng.normal(0, noise, domain.n_pairs)
+        logs = irlid.soft_policy(domain, reward, math.inf, 0.9, log=True)
+        assert (dense_errors(domain, logs, states, [0.2, 0.7]) < 1e-9).all() == (not noise)
+        with tuned(narrow_from_entries=0):
+            assert with_stages(domain, logs, reward="state") == expected
+
+
+@pytest.mark.parametrize("horizon", [math.inf, 15])
+def test_a_tree_is_narrowed_by_its_series(horizon):
+    model = FAMILIES["tree"](30_000)
+    domain, features = model.domain().replace(initial=irlid.ALL), model.features()
+    logs = irlid.soft_policy(domain, features @ [1, -0.3, 0.5, -0.8], horizon, 0.7, log=True)
+    assert with_stages(domain, logs, horizon, reward=features) == ([0.7], True, False)

@@ -1,28 +1,28 @@
 """`discounts`: every discount at which some reward of a class gives a policy."""
 
 import math
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from irlid._kernels.reach import distances
+from irlid import tuning
 from irlid.arguments import read_flag
-from irlid.arrays import Floats, Positions
+from irlid.arrays import Floats
+from irlid.budget import check
 from irlid.errors import InputError, UndecidedError
-from irlid.inference.discounts.search import EXACT, ORDINARY, Search
 from irlid.maxent.policy import read_temperature
 from irlid.model.domain import Domain
-from irlid.model.dynamics import Dynamics
 from irlid.model.numbers import Discount
 from irlid.model.per_pair import per_pair
-from irlid.model.precision import DOUBT, read_precision, rounding_of_floats
+from irlid.model.precision import read_precision, rounding_of_floats
 from irlid.model.selection import ALL, Every
 from irlid.problem.expert import Expert
-from irlid.problem.question import read_question
+from irlid.problem.question import Question, read_question
 from irlid.problem.setting import Setting
 
 if TYPE_CHECKING:
-    from irlid.inference.recovery.observation import Equations
+    from irlid.inference.recovery.observation import Observation
 
 FIRST_EQUATIONS, MOST_EQUATIONS = 500, 400_000
 
@@ -56,7 +56,9 @@ def discounts(
     >>> discounts(line, policy), discounts(line, policy, reward=prize)
     (irlid.ALL, [0.8])
     """
+    from irlid.inference.discounts.narrowing import Narrowing
     from irlid.inference.discounts.pencil import Pencil
+    from irlid.inference.discounts.search import ORDINARY, Search, rounded
     from irlid.inference.recovery.observation import Observation
 
     log, stated = read_flag(log, "log"), read_precision(precision)
@@ -79,22 +81,33 @@ def discounts(
     visits = max(3, FIRST_EQUATIONS // domain.n_pairs)
     allows_one, places = at(1.0).trapped_state() is None, None
 
-    def gives_policy(pencil: Pencil, discount: float) -> bool:
-        found = rewards.reward(pencil.theta(discount))
+    def gives_policy(discount: float, theta: Floats) -> bool:
+        found = rewards.reward(theta)
         whole = Observation(domain, at(discount), given, log, "the policy")
-        return whole.misfit(found, temperature, found[:0]) <= 4 * pencil.least_tolerance
+        return whole.misfit(found, temperature, found[:0]) <= 4 * float(tolerance.min(initial=1))
 
-    # What some of the equations exclude is excluded. So a few states narrow the search, the last
+    def is_confirmed(discount: float, theta: Floats) -> bool:
+        is_limit = not allows_one and discount > 1 - 1e-9
+        return not is_limit and (not setting.is_finite or gives_policy(discount, theta))
+
+    # What some of the equations exclude is excluded. So a small system narrows the search, the last
     # few decisions narrow it further, and planning over the whole horizon confirms what is left.
     while True:
         equations = observation.equations(visits)
         tolerance = _tolerance(given, log, equations.logs, stated)
-        if places is None and len(equations.pair) > 3 * FIRST_EQUATIONS:
-            rows, part = _near_one_state(setting.dynamics, equations)
-            loose = np.maximum(tolerance[rows], DOUBT)
-            pencil = Pencil(part, question, temperature, loose, is_endless)
-            places = Search(pencil, is_stated=True, allows_one=True).narrow_places()
-        pencil = Pencil(equations, question, temperature, tolerance, is_endless)
+        system = equations, question, temperature, tolerance, is_endless
+        entries = equations.present.nnz + equations.future.nnz
+        if places is None and entries > tuning.current().narrow_from_entries:
+            if _has_free_values(question, observation, temperature, 4 * tolerance.min()):
+                return ALL
+            narrowing = Narrowing(*system)
+            if (roots := narrowing.roots()) and all(starmap(is_confirmed, roots)):
+                return [rounded(root.discount) for root in roots]
+            if (places := narrowing.places()) == []:
+                return []
+            del narrowing
+        check(f"solving all {len(tolerance):,} equations")
+        pencil = Pencil(*system)
         is_last = equations.is_complete or 2 * len(equations.pair) > MOST_EQUATIONS
         try:
             answer = Search(pencil, stated is not None, allows_one).answer(places)
@@ -104,7 +117,7 @@ def discounts(
         else:
             places = None if answer is ALL else answer
             tried = ORDINARY if places is None else places
-            if equations.is_complete or all(gives_policy(pencil, place) for place in tried):
+            if equations.is_complete or all(gives_policy(x, pencil.theta(x)) for x in tried):
                 return answer
         if is_last:
             raise UndecidedError(
@@ -114,19 +127,25 @@ def discounts(
         visits *= 2
 
 
-def _near_one_state(dynamics: Dynamics, equations: "Equations") -> tuple[Positions, "Equations"]:
-    """The rows, and the equations, of the states that are soonest reached from the first."""
-    pair, logs, present, future = equations[:4]
-    state = dynamics.pair_state[pair]
-    distance = distances(*dynamics.graph, state[:1])[state].astype(np.uint32)  # -1 becomes largest
-    rows = np.sort(np.lexsort((state, distance))[:FIRST_EQUATIONS])
-    return rows, equations._replace(
-        pair=pair[rows], logs=logs[rows], present=present[rows], future=future[rows]
-    )
+def _has_free_values(
+    question: Question, observation: "Observation", temperature: float, tolerance: float
+) -> bool:
+    """Whether a reward of the states fits a stationary policy at one discount, and so at all.
+
+    Such a reward absorbs a state's own value. Only γW is left, which any other γ but 0 can give.
+    """
+    from irlid.inference.recovery.solve import fit
+
+    rewards = question.rewards
+    if question.settings[0].is_finite or rewards.kind != "state" or rewards.known is not None:
+        return False
+    return fit(question, [observation], temperature).residual <= tolerance
 
 
 def _tolerance(given: Any, log: bool, logs: Floats, stated: float | None) -> Floats:
     """The error that each of these log probabilities may have."""
+    from irlid.inference.discounts.search import EXACT
+
     if stated is not None:
         return np.full(len(logs), max(stated, EXACT))
     numbers = abs(given.astype(np.float64)).ravel()

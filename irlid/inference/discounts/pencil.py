@@ -28,18 +28,18 @@ class Solution(NamedTuple):
     theta: Floats  # without the parameters that only one equation has
     values: Floats
 
-    @property
-    def misfit(self) -> float:
-        """No x meets every equation to within fewer tolerances than this.
 
-        The residual r is orthogonal to the range of A, so errors e that make the system consistent
-        have r·r = r·e ≤ |r|₁ max |e|. The second term keeps one gross error from hiding among many
-        equations.
-        """
-        sizes = abs(self.residual)
-        if not sizes.any():
-            return 0.0
-        return max(float((sizes**2).sum() / sizes.sum()), float(sizes.max()) / 4)
+def misfit(residual: Floats) -> float:
+    """If it is that of least squares, no x meets every equation to within fewer tolerances.
+
+    The residual r is orthogonal to the range of A, so errors e that make the system consistent
+    have r·r = r·e ≤ |r|₁ max |e|. The second term keeps one gross error from hiding among many
+    equations.
+    """
+    sizes = abs(residual)
+    if not sizes.any():
+        return 0.0
+    return max(float((sizes**2).sum() / sizes.sum()), float(sizes.max()) / 4)
 
 
 class Pencil:

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from irlid.arrays import Floats
 from irlid.errors import Option, UndecidedError
 from irlid.inference.discounts.minima import minima, refine
+from irlid.inference.discounts.pencil import Solution, misfit
 from irlid.model.precision import DOUBT
 from irlid.model.selection import ALL, Every
-
-if TYPE_CHECKING:
-    from irlid.inference.discounts.pencil import Pencil
 
 # A log probability that a solver wrote in full is taken to be right to this much.
 EXACT = 1e-8
@@ -21,10 +19,22 @@ WIDEST = 0.01  # a discount is reported only if those this far from it do not fi
 ORDINARY = (math.sqrt(2) / 4, (math.sqrt(5) - 1) / 2, math.e / 3)  # no model singles these out
 
 
+class Fitting(Protocol):
+    """Equations that depend on the discount, as a `Pencil` holds them."""
+
+    tolerance: Floats
+    least_tolerance: float
+    size: float
+
+    def solve(self, discount: float) -> Solution: ...
+
+    def may_fit_unrounded(self, discount: float) -> bool: ...
+
+
 class Search:
     """Decides what one pencil allows. `is_stated`: the user gave the precision."""
 
-    def __init__(self, pencil: "Pencil", is_stated: bool, allows_one: bool) -> None:
+    def __init__(self, pencil: Fitting, is_stated: bool, allows_one: bool) -> None:
         self._pencil, self._is_stated, self._allows_one = pencil, is_stated, allows_one
 
     def answer(self, places: list[float] | None) -> list[float] | Every:
@@ -41,11 +51,13 @@ class Search:
             raise self._doubt("every discount comes", largest)
         return self._roots_among(minima(self._residual, self._noise()))
 
-    def narrow_places(self) -> list[float] | None:
+    def narrow_places(self, with_rounded_model: bool = True) -> list[float] | None:
         """The minima that may fit; None if they cannot be found, or if wider ranges may."""
 
         def is_open(discount: float) -> bool:
-            return 0 <= discount <= 1 and (self._fits(discount) or self._may_fit(discount))
+            return 0 <= discount <= 1 and (
+                self._fits(discount) or (with_rounded_model and self._may_fit(discount))
+            )
 
         if any(map(is_open, ORDINARY)):
             return None
@@ -65,10 +77,10 @@ class Search:
             nearest = min(places, key=self._error)
             if EXACT < self._error(nearest) < DOUBT or self._may_fit(nearest):
                 raise self._doubt(f"the discount {nearest:.6g} comes", self._error(nearest))
-        return [self._rounded(root) for root in roots if self._is_isolated(root)]
+        return [rounded(root) for root in roots if self._is_isolated(root)]
 
     def _fits(self, discount: float) -> bool:
-        return self._pencil.solve(discount).misfit <= 1
+        return misfit(self._residual(discount)) <= 1
 
     def _may_fit(self, discount: float) -> bool:
         return self._pencil.may_fit_unrounded(discount)
@@ -120,10 +132,6 @@ class Search:
             )
         return False
 
-    def _rounded(self, root: float) -> float:
-        """Without the digits that are only noise."""
-        return round(root, 9 if abs(round(root, 6) - root) < 5e-10 else 12)
-
     def _doubt(self, subject: str, error: float) -> UndecidedError:
         return UndecidedError(
             f"{subject} within {error:.1g} of the policy's logarithms, which is more than the "
@@ -131,3 +139,8 @@ class Search:
             "state the error to allow with ",
             Option("precision"),
         )
+
+
+def rounded(root: float) -> float:
+    """Without the digits that are only noise."""
+    return round(root, 9 if abs(round(root, 6) - root) < 5e-10 else 12)
