@@ -62,6 +62,7 @@ QUESTIONS = {
     "fold": period_two,
     "frontier": luck,
     "lumping": shock,
+    "forcing": family("windy", 3e5, 1000),
 }
 
 

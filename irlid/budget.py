@@ -31,6 +31,11 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+def allowed_seconds() -> float:
+    """The length of the time limit that is in force."""
+    return _limit.get()[1]
+
+
 def _read_seconds(seconds: Any) -> float:
     is_number = isinstance(seconds, Real) and not isinstance(seconds, bool | np.timedelta64)
     if not (is_number and seconds > 0):

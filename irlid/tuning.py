@@ -21,7 +21,7 @@ class Tuning(NamedTuple):
     whole_terms: int = 60_000
     # So many features, or solutions of the unrolled system, are swept at once.
     swept_changes: int = 32
-    # Equal rows are sought if a row has so many entries on average, over 1,000 or more pairs.
+    # Equal rows are sought from 1,000 times so many edges; in exact input, if rows are this long.
     equal_rows_from_length: int = 16
     # The Cholesky route takes models with at most so many states, and dense ones.
     cholesky_states: int = 150
@@ -29,6 +29,10 @@ class Tuning(NamedTuple):
     fold_from_pairs: int = 256
     # The modular products that an elimination may take before floats are tried in its place.
     patience: float = 2e9
+    # With fewer pairs, singular values are as quick as forcing.
+    forcing_from_pairs: int = 2000
+    # Past so many edges, the costly part of counting a no waits until the count is asked for.
+    counted_edges: int = 200_000
     # A system of floats is presolved from so many columns, and a part iterated on from so many.
     presolve_from_columns: int = 120
     iterate_from_columns: int = 600

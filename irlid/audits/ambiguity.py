@@ -17,7 +17,7 @@ from irlid.model.features import Features
 from irlid.model.precision import DOUBT
 from irlid.nullity.bounds import Bounds, Evidence
 from irlid.nullity.inexact import NearError, near_error
-from irlid.nullity.loop import nullity
+from irlid.nullity.loop import PostponedError, nullity
 from irlid.nullity.structure import fold
 from irlid.problem.question import Question
 from irlid.problem.reward_space import BarePairs, FeatureRewards, constant_rewards
@@ -52,9 +52,13 @@ class Ambiguity:
             return found.minus(redundant).minus(holds)
         return self.count()
 
-    def count(self) -> Bounds:
-        """The narrowest bounds that can be found. They are a yes or a no, or this raises."""
-        found, redundant = self.nullity(), self.survey.redundant
+    def count(self, is_hurried: bool = False) -> Bounds:
+        """The narrowest bounds that can be found, or if it `is_hurried` quickly found. They are a
+        yes or a no, or this raises."""
+        found, redundant = self.nullity(is_hurried=is_hurried), self.survey.redundant
+        if isinstance(found.failure, PostponedError) and not found.is_met:
+            bounds = found.minus(self._constant or self.survey.holds_constant._replace(lower=0))
+            return bounds if bounds.lower else self.count()
         if found.is_met and redundant is ZERO:  # the usual case, which small models feel
             constant = self.constant()
             if constant is ZERO or constant is ONE:
@@ -73,13 +77,13 @@ class Ambiguity:
             raise bounds.error
         return bounds
 
-    def nullity(self, enough: float = math.inf) -> Bounds:
-        """The routes run again only if they were cut short, by `enough` or by the time limit."""
+    def nullity(self, enough: float = math.inf, is_hurried: bool = False) -> Bounds:
+        """The routes run again only if `enough`, hurry or the time limit cut them short."""
         found = self._nullity
         if found.failure is None and found.lower < min(found.upper, enough):
-            self._nullity = found = nullity(self.question, found, enough)
+            self._nullity = found = nullity(self.question, found, enough, is_hurried)
             if found.failure and (
-                found.lower >= enough or isinstance(found.failure, TimeLimitError)
+                found.lower >= enough or isinstance(found.failure, TimeLimitError | PostponedError)
             ):
                 self._nullity = found._replace(failure=None)
         return found
@@ -89,14 +93,13 @@ class Ambiguity:
         if self._constant is not None:
             return self._constant
         question, (redundant, holds) = self.question, self.survey
-        if self.nullity().upper <= redundant.lower or any(
+        if self.nullity(redundant.lower + 1).upper <= redundant.lower or any(
             s.chooses_to_end for s in question.settings
         ):
             return ZERO
-        ones = constant_rewards(question.rewards.pairs)
-        shift = nullity(
-            question.within(*(s for s in question.settings if s.ends_early)).about(ones)
-        )
+        shift, ones = ONE, constant_rewards(question.rewards.pairs)
+        if may_show := [s for s in question.settings if s.ends_early and not s.has_fixed_length]:
+            shift = nullity(question.within(*may_show).about(ones))
         found = holds.minus(ONE.minus(shift))
         if found.is_met:
             self._constant = found

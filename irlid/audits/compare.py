@@ -38,10 +38,12 @@ def compare(outer: Ambiguity, inner: Question, survey: Survey | None = None) -> 
 
     `survey` is that of the inner class, if it is known.
     """
-    above = outer.nullity()
-    below = Ambiguity(inner, survey or Survey(ZERO, ZERO)).nullity(above.upper)
-    if below.lower >= above.upper or below.upper < above.lower:
-        return Comparison(above, below)
+    within = Ambiguity(inner, survey or Survey(ZERO, ZERO))
+    for is_hurried in True, False:
+        above = outer.nullity(is_hurried=is_hurried)
+        below = within.nullity(above.upper, is_hurried)
+        if below.lower >= above.upper or below.upper < above.lower:
+            return Comparison(above, below)
     raise explained(below if above.is_met else above, inner.precision).error
 
 

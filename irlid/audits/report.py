@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from irlid import budget
 from irlid.arrays import Floats, Mask
 from irlid.audits import wording
 from irlid.audits.advice import Advice, advise
@@ -23,6 +24,7 @@ from irlid.model.numbers import Numbers, read_numbers
 from irlid.model.parts import Pairs
 from irlid.model.per_pair import per_pair
 from irlid.nullity.bounds import Bounds, Method, least_margin, weakest_method
+from irlid.nullity.loop import PostponedError
 from irlid.problem.expert import Expert
 from irlid.problem.question import Question
 from irlid.problem.reward_space import FeatureRewards
@@ -46,7 +48,7 @@ class Report:
         self.experts = experts if isinstance(experts, Routes) else tuple(experts)
         self.identifiable: bool = not bounds.lower
         self.ambiguity_at_least: int = bounds.lower
-        self._question, self._bounds = question, bounds
+        self._question, self._bounds, self._seconds = question, bounds, budget.allowed_seconds()
 
     def __bool__(self) -> bool:
         return self.identifiable
@@ -60,7 +62,10 @@ class Report:
 
     @property
     def ambiguity(self) -> int:
-        """The number of independent invisible changes, a constant shift aside."""
+        """The number of independent invisible changes, a constant shift aside.
+
+        On a large model a costly count is made only now, under the audit's time limit anew.
+        """
         self._require_count()
         return self.ambiguity_at_least
 
@@ -282,7 +287,16 @@ class Report:
     def _questions_to_verify(self) -> list[Question]:
         return [self._question]
 
+    def _full_count(self) -> Bounds:
+        return self._backing.count()
+
     def _require_count(self) -> None:
+        if isinstance(self._bounds.failure, PostponedError) and not self._bounds.is_met:
+            with budget.time_limit(self._seconds):
+                self._bounds = self._full_count()
+            self.ambiguity_at_least = self._bounds.lower
+            for outdated in "_split", "_found", "reason", "advice":
+                vars(self).pop(outdated, None)
         if not self._bounds.is_met:
             bound = f"the ambiguity is at least {self.ambiguity_at_least:,}, but "
             raise UndecidedError(bound, *self._bounds.error.args)
@@ -348,6 +362,6 @@ class Report:
 
 
 def report_on(experts: Sequence[Expert], ambiguity: Ambiguity) -> Report:
-    report = Report(experts, ambiguity.question, ambiguity.count())
+    report = Report(experts, ambiguity.question, ambiguity.count(is_hurried=True))
     report._backing = ambiguity
     return report

@@ -55,7 +55,7 @@ class HorizonSearch:
     def at(self, horizon: int) -> Ambiguity:
         return Ambiguity(self.question.at(horizon), self.survey)
 
-    def remaining(self) -> Bounds:
+    def remaining(self, is_hurried: bool = False) -> Bounds:
         """0 if some horizon identifies the reward, and else the ambiguity at all long ones."""
         findings, dynamics = self.findings, self.setting.dynamics
         if self.graph_decides:
@@ -73,7 +73,7 @@ class HorizonSearch:
         if not findings.fills:
             return no.failed(UndecidedError(VARIES))
         try:
-            return self.limit.count()
+            return self.limit.count(is_hurried)
         except UndecidedError as error:
             return no.failed(error)
 

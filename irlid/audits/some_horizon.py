@@ -11,6 +11,7 @@ from irlid.audits.search import HorizonSearch
 from irlid.audits.vectors import Vectors
 from irlid.caching import cached_property
 from irlid.errors import UndecidedError
+from irlid.nullity.bounds import Bounds
 from irlid.problem.expert import Expert
 from irlid.problem.question import Question
 
@@ -19,7 +20,7 @@ class SomeHorizonReport(Report):
     """On a no, the ambiguity is what remains at all long horizons, where that is one number."""
 
     def __init__(self, experts: Sequence[Expert], search: HorizonSearch) -> None:
-        super().__init__(experts, search.question, search.remaining())
+        super().__init__(experts, search.question, search.remaining(is_hurried=True))
         self._search = search
 
     @property
@@ -82,6 +83,9 @@ class SomeHorizonReport(Report):
     @cached_property
     def _split(self) -> Split:
         return Split(self._search.limit, self._bounds, self._states, any_horizon=True)
+
+    def _full_count(self) -> Bounds:
+        return self._search.remaining()
 
     def _questions_to_verify(self) -> list[Question]:
         if self.identifiable:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -211,6 +212,9 @@ class AuditRun:
                 report = audit(*specs[0], **self.reward)  # type: ignore[arg-type]
             else:
                 report = audit_experts([spec.expert for spec in specs], **self.reward)
+        if self.options.count or any(isinstance(each, int) for each in self.options.expect or ()):
+            with self.clock.step("counting"), suppress(UndecidedError):
+                _ = report.ambiguity
         with self.clock.step("explaining"):
             line |= report.to_dict()
         if line["margin"] == math.inf:

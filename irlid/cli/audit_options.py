@@ -89,6 +89,7 @@ def _add_experts(parser: ArgumentParser) -> None:
 
 def _add_output(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
+    add("--count", action="store_true", help="count the ambiguity of a large model, even if slow")
     add("--episodes", action="store_true", help="count the episodes that a yes needs, even if slow")
     add(
         "--assume",

@@ -9,11 +9,13 @@ import numpy as np
 
 from irlid._kernels.blocks import full_rank_blocks
 from irlid._kernels.intervals import Unrolling
-from irlid.arrays import Array
+from irlid.arrays import Array, Positions
 from irlid.errors import UndecidedError
 from irlid.linalg.csr import Csr
 from irlid.linalg.near_null import Noise
+from irlid.model.dynamics import Probabilities
 from irlid.model.numbers import DOUBLE
+from irlid.model.tolerance import Tolerance
 from irlid.nullity.bounds import Evidence
 from irlid.nullity.forms import Forms, System, evaluate
 from irlid.problem.arithmetic import Arithmetic
@@ -32,14 +34,21 @@ def steering(question: Question, setting: Setting, route: str) -> tuple[Array | 
 
     They act as if they were. The pivots that show it allow for the input's tolerance (claim 5).
     """
-    dynamics, tolerance = setting.dynamics, question.tolerance
+    dynamics = setting.dynamics
     if (given := dynamics.probabilities) is None:
         return None, Evidence(route)
+    rows = Csr(given.edge_start, dynamics.target, given.values, 0)
+    return independent_blocks(rows, dynamics.pair_start, question.tolerance, given, route)
+
+
+def independent_blocks(
+    rows: Csr, block_start: Positions, tolerance: Tolerance, given: Probabilities, route: str
+) -> tuple[Array, Evidence]:
+    """The runs of rows of `given` numbers whose columns stay independent within the tolerance."""
     rounding = tolerance.of_any_probability(given)
     error = max(2 * rounding, tolerance.doubt) if rounding else 0.0
-    rows = Csr(given.edge_start, dynamics.target, given.values, 0)
-    steers, pivot = full_rank_blocks(rows, dynamics.pair_start, error + 64 * DOUBLE)
-    return steers, Evidence(route, "numerical", pivot / rounding) if rounding else Evidence(route)
+    is_full, pivot = full_rank_blocks(rows, block_start, error + 64 * DOUBLE)
+    return is_full, Evidence(route, "numerical", pivot / rounding) if rounding else Evidence(route)
 
 
 class Equations:
@@ -87,6 +96,10 @@ class Equations:
                 )
             stop = -1 if is_restricted else lower - setting.visits.unseen_pairs
             self.unrollings[setting].extend(self.terms, stop)
+
+    @property
+    def terms_with_next_decision(self) -> int:
+        return max((unrolling.work for unrolling in self.unrollings.values()), default=0) + 1
 
     def evidence(self, route: str, least: float = math.inf) -> Evidence:
         """For a result that rests on this system, and on floats down to `least` not being 0."""

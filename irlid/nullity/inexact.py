@@ -143,7 +143,7 @@ def solve_in_floats(
     while equations.unrollings and (solution is None or not _is_narrow(solution, lower)):
         terms = 4 * max(equations.terms, solution.equations.terms if solution else 0)
         if solution is None:  # each further decision makes the factors far wider
-            terms = max(unrolling.work for unrolling in equations.unrollings.values()) + 1
+            terms = equations.terms_with_next_decision
         if not equations.terms < terms <= longest:
             break
         equations = Equations(question, tuning)

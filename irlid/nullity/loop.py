@@ -14,6 +14,7 @@ from irlid.nullity import counting, elimination, inexact, structure
 from irlid.nullity.bounds import Bounds
 from irlid.nullity.cholesky import cholesky
 from irlid.nullity.equal_rows import equal_rows
+from irlid.nullity.forcing import forcing
 from irlid.nullity.frontier import frontier
 from irlid.nullity.lumping import lumping
 from irlid.nullity.tiny_probabilities import without_tiny_probabilities
@@ -35,6 +36,7 @@ ROUTES: tuple[Route, ...] = (
     frontier,
     lumping,
     elimination.elimination,
+    forcing,
     inexact.singular_values,
     inexact.hidden_structure,
     inexact.decay,
@@ -45,30 +47,47 @@ ROUTES: tuple[Route, ...] = (
     elimination.long_elimination,
 )
 
+# From this route on, the cost can be many times that of a pass over the model.
+FIRST_COSTLY = ROUTES.index(inexact.singular_values)
+FEW_SOLUTIONS = 16
 
-def nullity(question: Question, bounds: Bounds = Bounds(), enough: float = math.inf) -> Bounds:  # noqa: B008
+
+class PostponedError(UndecidedError):
+    """The verdict is a no, and the costly routes were not tried for the count."""
+
+
+def nullity(
+    question: Question,
+    bounds: Bounds = Bounds(),  # noqa: B008
+    enough: float = math.inf,
+    is_hurried: bool = False,
+) -> Bounds:
     """Narrow the bounds on a question's nullity until they meet, or the lower is `enough`.
+
+    If it `is_hurried`, a large model whose verdict is a no gets only the quick routes.
 
     Every question passes through here, so this is where tiny probabilities are dealt with. They
     may be noise, and without them no more is seen. So the upper bound comes from the question
     without them and the lower bound from the question as it is, and both hold either way.
     """
     if (found := without_tiny_probabilities(question)) is None:
-        return _try_routes(question, bounds, enough)
+        return _try_routes(question, bounds, enough, is_hurried)
     pruned, error = found
-    outer = Bounds() if pruned is None else _try_routes(pruned, bounds, enough)
-    inner = _try_routes(question, bounds, min(enough, outer.upper))
+    outer = Bounds() if pruned is None else _try_routes(pruned, bounds, enough, is_hurried)
+    inner = _try_routes(question, bounds, min(enough, outer.upper), is_hurried)
     if inner.lower > outer.upper:
         outer = Bounds()
     joint = outer._replace(lower=inner.lower, below=inner.below)
-    if joint.is_met or isinstance(inner.failure, TimeLimitError):
+    if joint.is_met or isinstance(inner.failure, TimeLimitError | PostponedError):
         return joint._replace(failure=inner.failure)
     return joint if outer.failure else joint.failed(error)
 
 
-def _try_routes(question: Question, bounds: Bounds, enough: float) -> Bounds:
+def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: bool) -> Bounds:
     tuning, examined = tunings.current(), dict[Route, object]()
-    for route in ROUTES:
+    for place, route in enumerate(ROUTES):
+        if is_hurried and place >= FIRST_COSTLY and _is_dear(question, bounds, place, tuning):
+            return bounds.failed(PostponedError("the count was left until it is asked for"))
         # A route that comes up again does so to examine a new null space.
         is_repeat = route in examined and examined[route] is bounds.null_space
         if not is_repeat and route.__name__ not in tuning.skipped_routes:
@@ -82,3 +101,13 @@ def _try_routes(question: Question, bounds: Bounds, enough: float) -> Bounds:
             if bounds.lower >= bounds.upper or bounds.lower >= enough:
                 break
     return bounds
+
+
+def _is_dear(question: Question, bounds: Bounds, place: int, tuning: Tuning) -> bool:
+    """Whether a costly route would serve only the count of a large model. The first one is still
+    quick where it has few solutions to confirm."""
+    if sum(len(setting.dynamics.target) for setting in question.settings) <= tuning.counted_edges:
+        return False
+    return structure.is_no(question, bounds) and (
+        place > FIRST_COSTLY or bounds.lower - structure.hidden_columns(question) > FEW_SOLUTIONS
+    )

@@ -52,6 +52,11 @@ class Setting:
         """Whether every reachable state is taken to be occupied at every time."""
         return isinstance(vars(self).get("layers"), SaturatedLayers)
 
+    @property
+    def is_stationary(self) -> bool:
+        """Whether no episode meets a deadline, so that values do not depend on the time."""
+        return not self.is_finite or (self.chunks.has_ended and self.chunks.onset <= self.horizon)
+
     def own(self, per_pair: Array) -> Array:
         """Its rows of an array over the question's pairs."""
         return per_pair if self.positions is None else per_pair[self.positions]
@@ -138,6 +143,19 @@ class Setting:
         ends, state = dynamics.terminal[dynamics.target], dynamics.pair_state
         times = dynamics.distance[state[1:][(ends[1:] != ends[:-1]) & (state[1:] == state[:-1])]]
         return bool(((times >= 0) & (times < self.horizon - 1)).any())
+
+    @property
+    def has_fixed_length(self) -> bool:
+        """Whether each reachable state fixes the number of decisions that are left, as age does.
+
+        That is the usual way in which a constant shift is invisible although episodes end.
+        """
+        dynamics, steps = self.dynamics, self.steps_to_end
+        degree = np.diff(dynamics.graph.start)
+        left = np.repeat(np.where(steps < 0, -1, steps - 1), degree)
+        return bool(
+            (steps[dynamics.target] == left)[np.repeat(dynamics.distance >= 0, degree)].all()
+        )
 
     @cached_property
     def steps_to_end(self) -> States:

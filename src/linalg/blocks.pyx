@@ -12,6 +12,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from common cimport poll, position_t
 from forest cimport find
+from radii cimport sure_rank
 
 cdef enum:
     SIDE = 32  # larger blocks, and rows of twice as many entries, are left as they are
@@ -202,47 +203,15 @@ cdef inline bint gather(
 
 
 cdef int rank(Block* block, double error) noexcept nogil:
-    """A lower bound on the rank of any block whose non-zero entries are within `error` of these.
-
-    Gaussian elimination, with a radius around each entry that covers the error and all rounding.
-    A pivot counts only if it is twice its radius.
-    """
-    cdef int size = block.height * block.width, width = block.width, best, i, row, j, k
-    cdef double* entries = block.entries
+    """A lower bound on the rank of any block whose non-zero entries are within `error` of these."""
+    cdef int size = block.height * block.width, i
     cdef double radius[SIDE * SIDE]
-    cdef double factor, blur, pivot
-    if block.height == block.last_height and width == block.last_width:
-        if not memcmp(entries, block.last_entries, 8 * size):
+    if block.height == block.last_height and block.width == block.last_width:
+        if not memcmp(block.entries, block.last_entries, 8 * size):
             return block.last_rank
-    memcpy(block.last_entries, entries, 8 * size)
-    block.last_height, block.last_width, block.last_rank = block.height, width, 0
-    block.last_pivot = 1
+    memcpy(block.last_entries, block.entries, 8 * size)
+    block.last_height, block.last_width, block.last_pivot = block.height, block.width, 1
     for i in range(size):
-        radius[i] = error if entries[i] != 0 else 0
-    while block.last_rank < min(block.height, width):
-        best = 0
-        for i in range(1, size):
-            if fabs(entries[i]) - 2 * radius[i] > fabs(entries[best]) - 2 * radius[best]:
-                best = i
-        pivot, i = entries[best], best - best % width
-        if fabs(pivot) <= 2 * radius[best]:
-            break
-        for k in range(block.height):
-            row = k * width
-            if row == i or not (entries[row + best - i] or radius[row + best - i]):
-                continue
-            factor = entries[row + best - i] / pivot
-            blur = radius[row + best - i] + fabs(factor) * radius[best]
-            blur = blur / (fabs(pivot) - radius[best]) + 4 * DBL_EPSILON * fabs(factor)
-            for j in range(width):
-                entries[row + j] -= factor * entries[i + j]
-                radius[row + j] += (
-                    (fabs(factor) + blur) * radius[i + j] + blur * fabs(entries[i + j])
-                    + 2 * DBL_EPSILON * fabs(entries[row + j])
-                )
-            entries[row + best - i] = radius[row + best - i] = 0
-        for j in range(width):
-            entries[i + j] = radius[i + j] = 0
-        block.last_rank += 1
-        block.last_pivot = min(block.last_pivot, fabs(pivot))
+        radius[i] = error if block.entries[i] != 0 else 0
+    block.last_rank = sure_rank(block.entries, radius, block.height, block.width, &block.last_pivot)
     return block.last_rank

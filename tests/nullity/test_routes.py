@@ -64,6 +64,23 @@ def with_shock_and_chance(seed):
     return with_shock(seed, stochastic=True)
 
 
+def with_shared_rows(seed):
+    """Each action picks one of a few lotteries."""
+    rng = random.Random(seed)
+    n = rng.randint(2, 7)
+    supports = [
+        rng.sample(range(n), rng.randint(1, min(n, 3))) for _ in range(rng.randint(1, n + 1))
+    ]
+    rows = [generic(rng, support) for support in supports]
+    model = [rng.choices(rows, k=rng.choice([0, 1, 2, 2, 2, 3]) or int(not x)) for x in range(n)]
+    initial, horizon = (
+        rng.choice([[0], list(range(n))]),
+        rng.choice([1, 2, 3, 7, math.inf, math.inf]),
+    )
+    reward, known = rng.choice(["state", "state", "state-action"]), rng.choice([[], [], [0]])
+    return Case(model, initial, horizon, Fraction(9, 10), reward, known, rng.random() < 0.7)
+
+
 def decaying(seed):
     """A chain that mostly stays put, so that its far end shows only faintly."""
     rng = random.Random(seed)
@@ -88,6 +105,7 @@ TRIALS = {
     "fold": (exact, {"fold_from_pairs": 0} | without(*SHORTCUTS)),
     "lumping": (with_shock, {}),
     "elimination": (exact, without(*SHORTCUTS)),
+    "forcing": (rounded, {"forcing_from_pairs": 0} | without(*SHORTCUTS)),
     "singular_values": (rounded, without(*SHORTCUTS)),
     "hidden_structure": (with_shock_and_chance, without("lumping")),
     "decay": (decaying, {}),
@@ -114,6 +132,62 @@ def test_a_route_meets_the_oracle(route, is_large):
             if (answered := answered + 1) == 10:
                 break
     assert answered >= 3
+
+
+def test_shared_rows_give_both_bounds():
+    closed = set()
+    for seed in range(400):
+        case = with_shared_rows(seed)
+        domain, discounts = case.domain, [0.9, 0.5, 0.7][: 1 + seed % 3]
+        experts = [irlid.Expert(domain, case.horizon, discount) for discount in discounts]
+        with tuned(equal_rows_from_length=0, **without(*SHORTCUTS)):
+            report = irlid.audit_experts(experts, **case.options)
+        if set(report.routes) == {"equal_rows"}:
+            closed.add((case.horizon == math.inf, len(experts)))
+        if len(experts) == 1:
+            assert report.ambiguity == case.ambiguity(), seed
+        elif "equal_rows" in report.routes:
+            assert irlid.check(experts, report.ambiguity, **case.options), seed
+    assert closed >= {(False, 1), (True, 1), (True, 2)}
+
+
+def drifting_grid(side, spell=lambda rows: rows, tied=False):
+    """Two actions, each with its own drift in each cell. If `tied`, they move the column alike."""
+    rng, cells = np.random.default_rng(side), np.arange(side**2).reshape(side, side)
+    steps = [np.clip(np.arange(side) + step, 0, side - 1) for step in (1, -1)]
+    moved = np.column_stack([cells.take(s, axis).ravel() for axis in (0, 1) for s in steps])
+    drift = rng.dirichlet([3] * 4, (side**2, 2))
+    if tied:
+        drift[..., 2:] = rng.dirichlet([3] * 3, side)[cells.ravel() % side, None, :2]
+        drift[..., :2] *= (1 - drift[..., 2:].sum(-1, keepdims=True)) / drift[..., :2].sum(
+            -1, keepdims=True
+        )
+    x, a, b = np.indices(drift.shape).reshape(3, -1)
+    return irlid.Domain.from_edges(x, a, moved[x, b], spell(drift).ravel(), initial=irlid.ALL)
+
+
+@pytest.mark.parametrize("spell", [np.float64, np.float32, lambda rows: rows.round(6)])
+@pytest.mark.parametrize("side", [7, 10])
+def test_forcing_crosses_a_mesh_unless_something_is_hidden(side, spell):
+    with tuned(forcing_from_pairs=0, **without("cholesky", "lumping")):
+        domain = drifting_grid(side, spell)
+        report = irlid.audit(domain, 6, 0.9)
+        assert (report.routes, report.verify()) == (("forcing",), True)
+        report = irlid.audit(drifting_grid(side, spell, tied=True), 6, 0.9)
+        assert report.ambiguity_at_least == side - 1
+
+
+def test_a_costly_count_waits_until_it_is_asked_for():
+    waited = 0
+    for seed in range(300):
+        case = rounded(seed)
+        with tuned(counted_edges=0, **without(*SHORTCUTS)):
+            report = irlid.audit(case.domain, case.horizon, case.discount, **case.options)
+            first = report.to_dict()
+            assert first["ambiguity_at_least"] <= report.ambiguity == case.ambiguity(), seed
+        assert sum(cause.ambiguity for cause in report.causes) == report.to_dict()["ambiguity"]
+        waited += first["ambiguity"] is None
+    assert waited >= 5
 
 
 def test_floats_take_over_where_elimination_is_too_costly():

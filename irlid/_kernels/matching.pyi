@@ -1,0 +1,3 @@
+from irlid.arrays import Positions, States
+
+def match_rows(start: Positions, column: States, width: int) -> States: ...
