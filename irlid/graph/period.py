@@ -44,9 +44,6 @@ def period_by_colours(graph: Graph, guess: int, root: int = -1) -> tuple[int | N
     docs/internals/proofs-graph.md). A period of 1 needs no proof, and has no colours. With a
     `root`, this is the period of its component, and the colours are those of all that it reaches.
     """
-    # Without a guess it takes two passes. Along long chains one depth-first search is quicker.
-    if not guess and 2 * len(graph.target) < 3 * len(graph.start):
-        return None, None
     for _ in range(MOST_COLOURINGS):
         if guess == 1:
             break

@@ -125,13 +125,26 @@ def test_colours_find_what_the_short_search_misses(family, period, shuffle):
 
 
 def test_a_narrow_graph_is_left_to_the_depth_first_search():
-    chain = as_graph(graphs.adjacency(graphs.cycle_with_chord(1000)))
-    assert period_by_colours(chain, 0) == (None, None)
+    chain = graphs.cycle_with_chord(100_000)
+    assert period_by_colours(as_graph(graphs.adjacency(chain)), 0) == (1, None)
+    assert period_by_colours(as_graph(graphs.adjacency(graphs.shuffled(chain))), 0) == (None, None)
     ring = (np.arange(100_000)[:, None] + [1, -1]) % 100_000
     assert divides_all_cycles(*as_graph(graphs.adjacency(ring)), 2)  # the scan in order finishes it
     ring = graphs.shuffled(ring)
     assert divides_all_cycles(*as_graph(graphs.adjacency(ring)), 2) is None
     assert irlid.period(graphs.adjacency(ring)) == 2
+
+
+def test_one_edge_among_many_changes_the_period():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        width, period = rng.integers(12, 20), rng.integers(2, 5)
+        group = rng.permutation(np.arange(period).repeat(width))
+        matrix = group == (group[:, None] + 1) % period
+        assert divides_all_cycles(*as_graph(matrix), period)
+        x, y = rng.integers(len(group), size=2)
+        matrix[x, y], slack = True, (group[x] + 1 - group[y]) % period
+        assert divides_all_cycles(*as_graph(matrix), period) == (not slack)
 
 
 def test_rings_in_order_with_chords():

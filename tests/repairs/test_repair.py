@@ -271,7 +271,7 @@ def test_a_second_discount_is_tried_only_where_it_may_differ():
 
 @pytest.mark.parametrize("horizon", [5, "some"])
 def test_a_large_domain_that_only_needs_trimming(horizon):
-    domain = Domain.from_successors([[0, 1], [1, 0], [0, 2]], initial=0)
+    domain = Domain.from_successors([[0, 1], [0, 2], [-1, -1], [0, 3]], initial=0)
     with tuned(searched_edges=0):
         assert kinds(irlid.repair(domain, horizon))[0] == ["unreachable"]
 
