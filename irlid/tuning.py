@@ -51,6 +51,8 @@ class Tuning(NamedTuple):
 
     # A sparse system with a wider separator would take minutes and gigabytes to factorise.
     widest_factorised: int = 8000
+    # Nested dissection is tried if a factorisation takes so many multiplications for each entry.
+    dissect_from: float = 700
     # Modular systems with at most so many cells are eliminated as dense matrices.
     dense_elimination_cells: int = 4096
     # The bytes that the fill of one elimination or factorisation may take.

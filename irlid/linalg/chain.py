@@ -60,9 +60,15 @@ class Chain:
         """About how many products with the matrix this policy's solutions have taken."""
         return self._lu.spent
 
-    def price(self, analyse: bool) -> float:
-        """About how many products a factorisation takes: at a glance, or by a quick analysis."""
-        return self._lu.likely_price if analyse else self._lu.least_price
+    @property
+    def price(self) -> float:
+        """About how many products a factorisation takes, by a quick analysis."""
+        return self._lu.likely_price
+
+    @property
+    def depth(self) -> int:
+        """Roughly the most steps between two states that lead to each other."""
+        return self._lu.depth
 
     def follow(self, policy: Floats, discount: float) -> None:
         """Take up a weight for each pair. They are not negative, and need not sum to 1."""

@@ -12,9 +12,9 @@ from typing import TypeAlias
 import numpy as np
 
 from irlid import tuning
-from irlid._kernels import ordering
+from irlid._kernels import dissection, ordering
 from irlid._kernels.supernodal import Factors
-from irlid.arrays import Floats, Matrix, Positions, States
+from irlid.arrays import Array, Floats, Matrix, Positions, States
 from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.errors import UndecidedError
@@ -26,10 +26,11 @@ Solver: TypeAlias = Callable[[Floats], Floats]
 # Prices are in products of the matrix with a vector, each with its share of an iteration's other
 # work. One takes about a nanosecond for each entry, and this many more for the calls.
 CALL_ENTRIES = 20_000
-MULTIPLICATIONS_PER_ENTRY = 10  # of a factorisation, in the same time
+MULTIPLICATIONS_PER_ENTRY = 20  # of a factorisation, in the same time
 FEWEST_PRODUCTS = 30  # no iteration converges in fewer
 # Where there is little fill the analysis takes so many products, and reads each link so often.
 QUICK_ANALYSIS, QUICK_READS = 100, 10
+LONG_ANALYSIS = 300  # products, with nested dissection
 
 
 class SlowConvergenceError(UndecidedError):
@@ -58,9 +59,18 @@ class Factorisation:
         return cls(start, column, symmetric)
 
     @cached_property
+    def _extent(self) -> tuple[int, int]:
+        return ordering.widest_separator(*self._links)
+
+    @property
     def width(self) -> int:
         """Roughly the side of the largest dense block in the factors."""
-        return ordering.widest_separator(*self._links)
+        return self._extent[0]
+
+    @property
+    def depth(self) -> int:
+        """Roughly the most steps between two unknowns of a strong component."""
+        return int(self._extent[1])
 
     @cached_property
     def least_price(self) -> float:
@@ -74,40 +84,54 @@ class Factorisation:
 
     @property
     def likely_price(self) -> float:
-        """`price` if a quick analysis finds it. On fractals that is far below `least_price`."""
-        return self.least_price if self._quick_factors is None else self.price
+        """About `price`, if a quick analysis tells. On fractals that is far below `least_price`."""
+        if (factors := self._quick_factors) is None:
+            return self.least_price
+        if self._is_worth_dissecting(factors) and "_factors" not in vars(self):
+            return min(self._price_of(factors) / 2, max(self.least_price, LONG_ANALYSIS))
+        return self.price
 
     @cached_property
     def price(self) -> float:
         """How many products take as long as one factorisation; infinite if it is too large."""
-        limits = tuning.current()
-        if self.width > limits.widest_factorised and (
-            self._quick_factors is None or self._factors.longest > limits.widest_factorised
-        ):
+        widest = tuning.current().widest_factorised
+        if self.width > widest and (self._quick_factors is None or self._factors.longest > widest):
             return math.inf
-        if 8 * self._factors.size > limits.fill_bytes:
+        return self._price_of(self._factors)
+
+    def _price_of(self, factors: Factors) -> float:
+        if 8 * factors.size > tuning.current().fill_bytes:
             return math.inf
-        work = self._factors.multiplications / MULTIPLICATIONS_PER_ENTRY + 8 * self._factors.size
+        work = factors.multiplications / MULTIPLICATIONS_PER_ENTRY + 5 * factors.size
         return work / self._product
 
     @cached_property
     def _quick_factors(self) -> Factors | None:
-        return None if self.is_hopeless else self._analyse(QUICK_READS * len(self._links[1]))
+        return None if self.is_hopeless else self._in_order(QUICK_READS * len(self._links[1]))
 
     @cached_property
     def _factors(self) -> Factors:
-        factors = vars(self).get("_quick_factors") or self._analyse(math.inf)
+        """By minimum degree, or by nested dissection where the work is large and that has less."""
+        factors = vars(self).get("_quick_factors") or self._in_order(math.inf)
         assert factors is not None
+        if self._is_worth_dissecting(factors):
+            stages = dissection.stages(*self._links, ordering.hubs(self._links[0]))
+            other = self._in_order(math.inf, stages)
+            if other and other.multiplications < factors.multiplications:
+                return other
         return factors
 
-    def _analyse(self, most_reads: float) -> Factors | None:
-        order = ordering.minimum_degree(*self._links, self._block, most_reads)
+    def _is_worth_dissecting(self, factors: Factors) -> bool:
+        return factors.multiplications > tuning.current().dissect_from * len(self._links[1])
+
+    def _in_order(self, most_reads: float, stage: Array | None = None) -> Factors | None:
+        order = ordering.minimum_degree(*self._links, self._block, most_reads, stage)
         return order and Factors(self._pattern, self._block, self._links, *order, self._symmetric)
 
-    def is_due(self) -> bool:
-        """Whether iterating has cost as much as factorising would, or soon will."""
-        soon = self.spent + FEWEST_PRODUCTS
-        bound = self.least_price if self.spent < QUICK_ANALYSIS else self.likely_price
+    def is_due(self, ahead: float = 0.0) -> bool:
+        """Whether iterating has cost as much as factorising would, or will in `ahead` products."""
+        soon = self.spent + max(ahead, FEWEST_PRODUCTS)
+        bound = self.least_price if self.spent + ahead < QUICK_ANALYSIS else self.likely_price
         return soon >= bound and soon >= self.price
 
     def turns(self, products: float, most: int) -> Iterator[None]:
@@ -129,7 +153,7 @@ class Factorisation:
 
     def factorise(self, values: Floats) -> float:
         """Take the matrix with these entries, which must not change. Returns the least pivot."""
-        return self._factors.factorise(values)
+        return self._factors.factorise(values, tuning.current().simd_level)
 
     def solve(self, rhs: Floats, transposed: bool = False, overwrite: bool = False) -> Floats:
         """The solution for a vector, or for each column of a matrix. It may `overwrite` those."""

@@ -25,7 +25,10 @@ ROUNDING = 8 * math.ulp(1.0)
 FEWEST_STEPS, FIRST_STEPS, MOST_STEPS = 2, 24, 1024
 # Newton's method takes about as long as so many steps of T, with the analysis of the chain: at
 # least, and where its systems are too wide to factorise. Between, it takes so many factorisations.
-STEPS_FOR_NEWTON, STEPS_FOR_WIDE_NEWTON, USUAL_ROUNDS = 200, 2000, 6
+STEPS_FOR_NEWTON, STEPS_FOR_WIDE_NEWTON, USUAL_ROUNDS = 200, 800, 6
+# Iterating on a shallow chain is quick: so many steps of T for each step across it.
+STEPS_FOR_DEPTH = 25
+CROSSINGS = 3  # of the chain, by the news of a reward, before the policy settles
 # It keeps the system regular under a policy that never ends the episode. Only the Newton steps
 # use it, so the fixed point is that of the true discount.
 LARGEST_DISCOUNT = 1 - 1e-12
@@ -140,15 +143,17 @@ class Stationary:
     def _back_up_first(self, planner: Planner) -> _Residual:
         """Take steps of T for a share of the time that Newton's method is likely to take."""
         residual = _back_up_while_quick(planner, _residual(planner), STEPS_FOR_NEWTON)
-        for analyse, most in ((False, STEPS_FOR_WIDE_NEWTON / 3), (True, STEPS_FOR_WIDE_NEWTON)):
-            if residual.is_settled:
-                break
-            steps = min(USUAL_ROUNDS * self.chain.price(analyse), most)
-            if steps <= 2 * STEPS_FOR_NEWTON:
-                break
-            # The rate tells nothing until news of the far rewards has arrived.
-            residual = _back_up_while_quick(planner, residual, steps, patience=steps / 3)
-        return residual
+        if residual.is_settled:
+            return residual
+        depth = self.chain.depth
+        steps: float = min(STEPS_FOR_WIDE_NEWTON, STEPS_FOR_DEPTH * depth)
+        if steps > 2 * STEPS_FOR_NEWTON:
+            steps = min(steps, USUAL_ROUNDS * self.chain.price)
+        if steps <= 2 * STEPS_FOR_NEWTON:
+            return residual
+        # The rate tells nothing until news of the far rewards has arrived, if it can in that time.
+        news = CROSSINGS * depth
+        return _back_up_while_quick(planner, residual, steps, news if news <= steps else 0)
 
     def _newton_step(self, planner: Planner, policy: Floats, gain: Floats) -> Floats:
         chain = self.chain
@@ -185,7 +190,7 @@ def _back_up_while_quick(
     planner: Planner, residual: _Residual, worth: float, patience: float = 0
 ) -> _Residual:
     """Take `patience` steps of T, and more while their rate promises to finish in `worth`."""
-    count = max(FIRST_STEPS, int(worth / 12))
+    count = max(FIRST_STEPS, int(worth / 16))
     for taken in range(count, int(1.5 * worth), count):
         previous = residual.largest
         planner.step(count)

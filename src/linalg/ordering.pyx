@@ -5,7 +5,7 @@ Graphs are undirected: vertex v has the neighbours `target[start[v]:start[v + 1]
 import numpy as np
 
 from libc.math cimport log2, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from buckets cimport Buckets, discard, first, open_buckets, place
 from common cimport poll, position_t
@@ -52,8 +52,19 @@ cdef inline bint is_hub(Py_ssize_t degree, Py_ssize_t n) noexcept nogil:
     return degree > 16 and degree > min(10 * sqrt(n), n // 2)
 
 
+def hubs(const position_t[::1] start):
+    """A mask of the vertices that are hubs."""
+    cdef Py_ssize_t n = start.shape[0] - 1, x
+    cdef uint8_t[::1] mask = np.empty(n, np.uint8)
+    for x in range(n):
+        mask[x] = is_hub(start[x + 1] - start[x], n)
+    return mask.base.view(bool)
+
+
 def widest_separator(const position_t[::1] start, const int32_t[::1] target):
-    """About the side of the largest dense block in the factors, in nearly linear time.
+    """About the side of the largest dense block in the factors, and the depth of the search.
+
+    It takes nearly linear time.
 
     In a breadth-first search, the vertices of one level that are joined through that level and
     deeper ones cut those off from the rest. The largest such set has 1 vertex on a tree, about the
@@ -106,7 +117,7 @@ def widest_separator(const position_t[::1] start, const int32_t[::1] target):
             for i in range(head, tail):
                 members[find(&parent[0], queue[i])] = 0
             tail = head
-    return widest + hubs
+    return widest + hubs, np.max(level, initial=0)
 
 
 # A vertex until it is eliminated, and then the clique that its elimination leaves.
@@ -131,12 +142,14 @@ def minimum_degree(
     const int32_t[::1] target,
     const int32_t[::1] block,
     double most_reads,
+    const uint8_t[::1] stage=None,
 ):
     """Each vertex's place in the order, and its group: the vertices that are eliminated together.
 
     This is the approximate minimum degree method (Amestoy, Davis and Duff 1996). Fill is kept as
     cliques, and vertices with equal lists merge. No edge joins two blocks; they come out in order.
-    The result is None if it takes more than `most_reads` entries of lists to find.
+    The result is None if it takes more than `most_reads` entries of lists to find. With `stage`,
+    a vertex is not chosen until all those of lower stages are gone.
     """
     cdef Py_ssize_t n = start.shape[0] - 1, left = n, n_pivots = 0, i, k
     cdef position_t e, begin, out, used = target.shape[0]
@@ -152,15 +165,27 @@ def minimum_degree(
     cdef int32_t p, x, y, total, cliques
     cdef int64_t degree, work = 0, comparison = 0
     cdef uint64_t code, mask
+    cdef int64_t* zeros  # in each group's panel
+    if stage is None:
+        stage = np.zeros(n, np.uint8)
+    cdef int64_t[::1] by_stage = np.argsort(stage, stable=True)
+    cdef Py_ssize_t admitted = 0
+    cdef int current = -1
     cdef Buckets queue
     _links = open_buckets(&queue, n)
     with nogil:
-        for x in range(n - 1, -1, -1):
+        for x in range(n):
             k = start[x + 1] - start[x]
             nodes[x] = Node(start[x], k, 0, not is_hub(k, n), k, 0, -1, -1, -1)
-            if nodes[x].weight:
-                place(&queue, x, key(k))
-        while (p := first(&queue)) >= 0:
+        while (p := first(&queue)) >= 0 or admitted < n:
+            if p < 0:
+                current, k = stage[by_stage[admitted]], admitted
+                while admitted < n and stage[by_stage[admitted]] == current:
+                    admitted += 1
+                for i in range(admitted - 1, k - 1, -1):
+                    if nodes[by_stage[i]].weight:
+                        place(&queue, by_stage[i], key(nodes[by_stage[i]].degree))
+                continue
             if most_reads < 0:
                 with gil:
                     return None
@@ -247,7 +272,8 @@ def minimum_degree(
                 hashed[v.outside & mask] = -1
                 if v.weight:
                     v.degree = min(<int64_t>v.degree + total, left) - v.weight
-                    place(&queue, x, key(v.degree))
+                    if stage[x] <= current:
+                        place(&queue, x, key(v.degree))
                     pool[out] = x
                     out += 1
                 else:
@@ -256,12 +282,31 @@ def minimum_degree(
             pivots[n_pivots] = p
             n_pivots += 1
 
+        # A group joins the one that absorbed it if that stores few zeros, as wide panels are
+        # quicker. The zeros may fill a row and a half, and 3% of the panel.
+        zeros, k = &listed[0], 0
+        for i in range(n_pivots):
+            zeros[pivots[i]] = 0
+        for i in range(n_pivots):
+            p, x = pivots[i], nodes[pivots[i]].absorber
+            if x >= 0 and nodes[p].degree > 2:
+                total = mass[p] + mass[x]
+                degree = <int64_t>mass[p] * (mass[x] + nodes[x].degree - nodes[p].degree)
+                degree += zeros[p] + zeros[x]
+                if degree <= (total / 2.0 + nodes[x].degree) * (1.5 + 0.03 * total):
+                    group[p], mass[x], zeros[x] = x, total, degree
+                    continue
+            pivots[k] = p
+            k += 1
+        n_pivots = k
+
         # Each clique comes straight after those that it absorbed, which keeps the work local.
         for x in range(n):
             nodes[x].outside = mass[x]  # now the size of the subtree; then the end of its free room
         for i in range(n_pivots):
             v = nodes + pivots[i]
             if v.absorber >= 0:
+                v.absorber = find(&group[0], v.absorber)
                 nodes[v.absorber].outside += v.outside
     cdef int32_t[::1] end = np.bincount(block).cumsum(dtype=np.int32)
     cdef int32_t[::1] position = np.empty(n, np.int32)

@@ -8,7 +8,6 @@ swaps the panels, and a symmetric matrix needs only one. No step is long, and al
 import numpy as np
 
 cimport cython
-from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
@@ -26,15 +25,27 @@ cdef extern from "triangular.h" nogil:
     ctypedef void (*substitute_t)(const triangle_t*, int, double*, int64_t, double*) noexcept nogil
     substitute_t substitute_at(int level)
 
+cdef extern from "panel_update.h" nogil:
+    enum:
+        OVERRUN
+    ctypedef struct update_t:
+        const double* left
+        const double* inverse
+        const double* right
+        int64_t stride
+        int64_t depth
+        int64_t height
+        int64_t width
+        double* target
+        int64_t target_stride
+        const int32_t* where
+        double* factors
+    ctypedef void (*narrow_update_t)(const update_t*) noexcept nogil
+    narrow_update_t panel_update_at(int level)
+
 cdef enum:
     MOST_PIVOTS = 128  # in a supernode
     STRIP = 8          # rows of a panel that are finished before the next are updated
-    BLAS_FROM = 2048   # multiplications in one product
-    IMPORT_FROM = 30_000_000  # multiplications in all; fewer do not repay importing SciPy's BLAS
-
-ctypedef void (*gemm_t)(
-    char*, char*, int*, int*, int*, double*, double*, int*, double*, int*, double*, double*, int*
-) noexcept nogil
 
 ctypedef struct Supernode:
     position_t list   # where its unknowns start
@@ -44,6 +55,8 @@ ctypedef struct Supernode:
     int32_t m
     int32_t done      # how many of its unknowns have had their update
     int32_t next      # in the list of those that wait for the same supernode
+    int32_t block
+    bint crosses      # whether its rows have entries outside the block
 
 
 @cython.final
@@ -66,7 +79,7 @@ cdef class Factors:
     cdef Supernode* nodes
     cdef Py_ssize_t n, count
     cdef int64_t lower, work  # the panels of L start at `lower`
-    cdef gemm_t gemm
+    cdef narrow_update_t update_panel
 
     def __init__(self, matrix, block, links, position, const int32_t[::1] group, bint symmetric):
         self.start, self.column, self.block, self.position = matrix[0], matrix[1], block, position
@@ -87,6 +100,7 @@ cdef class Factors:
                 s += 1
             self.owner[self.order[i]] = s
             self.nodes[s].k += 1
+            self.nodes[s].block = self.block[self.order[i]]
         self.count = s + 1
         self.list_unknowns(False)
         for s in range(self.count):
@@ -138,6 +152,7 @@ cdef class Factors:
                 for e in range(self.start[row], self.start[row + 1]):
                     x, y = row, self.column[e]
                     if self.block[x] != self.block[y]:
+                        self.nodes[self.owner[x]].crosses = True
                         continue
                     if self.position[x] > self.position[y]:
                         if not self.lower:
@@ -154,22 +169,17 @@ cdef class Factors:
                     high = self.position[x] - node.first
                     self.slot[e] = node.panel + high * node.m + low + (x != row) * self.lower
                 poll(&self.work, 8 * (self.start[row + 1] - self.start[row]))
-        if self.multiplications >= IMPORT_FROM:
-            from scipy.linalg.cython_blas import __pyx_capi__ as blas
-            self.gemm = <gemm_t>PyCapsule_GetPointer(
-                blas["dgemm"], PyCapsule_GetName(blas["dgemm"])
-            )
         self.link_start = self.link = None
-        self.inverse, self.panels = np.empty(self.n + 1), np.empty(self.size + 1)
+        self.inverse, self.panels = np.empty(self.n + 1), np.zeros(self.size + OVERRUN)
         return 0
 
-    def factorise(self, const double[::1] value):
+    def factorise(self, const double[::1] value, int level):
         """Factorise the matrix with these entries, and return the least pivot."""
+        cdef int64_t stale = 0 if self.panels is None else self.size
         if self.panels is None:
             self.allocate()
-        self.value = value
-        cdef Py_ssize_t room = min(self.longest, MOST_PIVOTS) * (self.longest + MOST_PIVOTS)
-        cdef double[::1] scratch = np.empty(room + 1)
+        self.value, self.update_panel = value, panel_update_at(level)
+        cdef double[::1] scratch = np.empty(min(self.longest, MOST_PIVOTS) ** 2 + 1)
         cdef int32_t[::1] integers = np.full(self.n + self.count + self.longest + 1, -1, np.int32)
         cdef int32_t* place = &integers[0]  # of each unknown in the current supernode
         cdef int32_t* waiting = place + self.n  # the first supernode that must update each
@@ -180,7 +190,7 @@ cdef class Factors:
         cdef Py_ssize_t s, d, i, j, end, strip
         cdef double pivot, least = INFINITY
         with nogil:
-            for i in range(0, self.size, 1 << 20):
+            for i in range(0, stale, 1 << 20):
                 memset(&self.panels[i], 0, 8 * min(self.size - i, 1 << 20))
                 poll(&self.work, min(self.size - i, 1 << 20))
             for i in range(value.shape[0]):
@@ -230,49 +240,17 @@ cdef class Factors:
 
         These belong to `target`, where unknown i of `source` has the place `where[i]`.
         """
-        cdef int stride = source.m, depth = end_pivot - first_pivot
-        cdef int height = end_row - first_row, width = source.m - first_row
-        cdef double* inverse = &self.inverse[source.first + first_pivot]
-        cdef double* factors = scratch + height * width
-        cdef double* corner = &self.panels[source.panel + first_pivot * stride + first_row]
-        cdef double* left
-        cdef double* right
-        cdef double* row
-        cdef double factor, one = 1, zero = 0
-        cdef Py_ssize_t side, a, i, j
-        cdef int64_t cost = <int64_t>depth * height * width
-        cdef bint by_blas = self.gemm != NULL and cost >= BLAS_FROM and height > 1
-        where += first_row
-        for side in range(2 if self.lower else 1):
-            left, right = corner + (1 - side) * self.lower, corner + side * self.lower
-            if by_blas:
-                for j in range(depth):
-                    for a in range(height):
-                        factors[j * height + a] = left[j * stride + a] * inverse[j]
-                self.gemm(
-                    "N", "T", &width, &height, &depth, &one, right, &stride, factors, &height,
-                    &zero, scratch, &width,
-                )
-            for a in range(height):
-                row = &self.panels[side * self.lower + target.panel + <int64_t>where[a] * target.m]
-                if by_blas:
-                    for i in range(a, width):
-                        row[where[i]] -= scratch[a * width + i]
-                elif depth == 1:
-                    factor = left[a] * inverse[0]
-                    for i in range(a, width):
-                        row[where[i]] -= factor * right[i]
-                else:
-                    factor = left[a] * inverse[0]
-                    for i in range(a, width):
-                        scratch[i] = factor * right[i]
-                    for j in range(1, depth):
-                        factor = left[j * stride + a] * inverse[j]
-                        for i in range(a, width):
-                            scratch[i] += factor * right[j * stride + i]
-                    for i in range(a, width):
-                        row[where[i]] -= scratch[i]
-        return poll(&self.work, 8 + cost // 8)
+        cdef double* corner = &self.panels[source.panel + first_pivot * source.m + first_row]
+        cdef update_t u = update_t(
+            corner + self.lower, &self.inverse[source.first + first_pivot], corner, source.m,
+            end_pivot - first_pivot, end_row - first_row, source.m - first_row,
+            &self.panels[target.panel], target.m, where + first_row, scratch,
+        )
+        self.update_panel(&u)
+        if self.lower:
+            u.left, u.right, u.target = u.right, u.left, u.target + self.lower
+            self.update_panel(&u)
+        return poll(&self.work, 8 + u.depth * u.height * u.width // 16)
 
     def solve(self, double[:, ::1] x, bint transposed, int level):
         """Overwrite the columns of `x` with the solutions. Several threads may call it at once."""
@@ -282,7 +260,7 @@ cdef class Factors:
         cdef double[::1] scratch = np.empty(self.longest)
         cdef double* lower = &self.panels[0 if transposed else self.lower]
         cdef double* upper = &self.panels[self.lower if transposed else 0]
-        cdef bint is_split = self.block[self.order[0]] != self.block[self.order[self.n - 1]]
+        cdef bint is_split = self.nodes[0].block != self.nodes[self.count - 1].block
         cdef substitute_t substitute = substitute_at(level)
         cdef triangle_t triangle
         cdef int64_t work = 0
@@ -292,13 +270,13 @@ cdef class Factors:
                 low, high = 0, self.count - 1
                 if is_split:
                     low = high = self.count - 1 - done if transposed else done
-                    block = self.block_of(low)
-                    while transposed and low and self.block_of(low - 1) == block:
+                    block = self.nodes[low].block
+                    while transposed and low and self.nodes[low - 1].block == block:
                         low -= 1
-                    while high + 1 < self.count and self.block_of(high + 1) == block:
+                    while high + 1 < self.count and self.nodes[high + 1].block == block:
                         high += 1
                 for s in range(low, high + 1):
-                    if is_split and not transposed:
+                    if self.nodes[s].crosses and not transposed:
                         self.cross(self.nodes + s, &x[0, 0], width, False)
                     triangle = self.triangle(s, lower)
                     substitute(&triangle, True, &x[0, 0], width, &scratch[0])
@@ -306,7 +284,7 @@ cdef class Factors:
                 for s in range(high, low - 1, -1):
                     triangle = self.triangle(s, upper)
                     substitute(&triangle, False, &x[0, 0], width, &scratch[0])
-                    if is_split and transposed:
+                    if self.nodes[s].crosses and transposed:
                         self.cross(self.nodes + s, &x[0, 0], width, True)
                     poll(&work, 8 + width * triangle.k * triangle.m // 4)
                 done += high + 1 - low
@@ -316,9 +294,6 @@ cdef class Factors:
         return triangle_t(
             panels + node.panel, &self.inverse[node.first], &self.unknown[node.list], node.k, node.m
         )
-
-    cdef inline int32_t block_of(self, Py_ssize_t s) noexcept nogil:
-        return self.block[self.unknown[self.nodes[s].list]]
 
     cdef inline void cross(
         self, Supernode* node, double* x, Py_ssize_t width, bint transposed

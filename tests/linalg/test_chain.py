@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, eye_array, random_array
+from scipy.sparse import block_diag, csr_array, eye_array, random_array
 
 from bench.families import FAMILIES
 from irlid import Domain, TimeLimitError
@@ -52,11 +52,33 @@ def test_factors_solve_random_patterns(level):
 
 
 @pytest.mark.parametrize("domain", [grid(130), random_domain(1200), random_domain(300, 2, 200)])
-def test_factors_with_wide_supernodes(domain):
+def test_factors_with_wide_supernodes(domain, level):
     matrix = system(domain.dynamics, random_policy(domain.dynamics), 0.9999)
     assert_solves(factorise(matrix).solve, matrix)
     normal = csr_array(matrix.T @ matrix)
     assert_solves(factorise(normal, symmetric=True).solve, normal)
+
+
+def test_dissection_solves_meshes_with_hubs_and_several_components():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        parts = []
+        for family in rng.choice(["grid3d", "tandem", "road", "queue", "forest", "garnet"], 3):
+            dynamics = FAMILIES[family](int(rng.integers(300, 4000))).domain().dynamics
+            parts.append(system(dynamics, random_policy(dynamics), 0.99))
+        order = rng.permutation(sum(part.shape[0] for part in parts))
+        matrix = block_diag(parts, format="csr")[order][:, order].sorted_indices()
+        with tuned(dissect_from=0):
+            assert_solves(factorise(matrix).solve, matrix, 3)
+
+
+def test_dissection_is_chosen_for_a_cube():
+    dynamics = FAMILIES["grid3d"](50_000).domain().dynamics
+    matrix = system(dynamics, random_policy(dynamics), 0.99)
+    with tuned(dissect_from=np.inf):
+        by_degree = Factorisation.of(matrix).price
+    assert Factorisation.of(matrix).price < 0.75 * by_degree
+    assert_solves(factorise(matrix).solve, matrix, 3)
 
 
 def test_a_factorisation_stops_at_the_time_limit():

@@ -1,0 +1,3 @@
+from irlid.arrays import Array, Mask, Positions, States
+
+def stages(start: Positions, target: States, is_hub: Mask) -> Array: ...
