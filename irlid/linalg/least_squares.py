@@ -6,7 +6,7 @@ so the normal equations cost iterations but no accuracy.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -31,6 +31,8 @@ RIDGE, BLOCK_RIDGE = 1e-13, 1e-10
 MOST_STEPS, REFINEMENTS, PLAIN_REFINEMENTS = 50_000, 60, 4
 # Normal equations are solved again and again, so the first solution is charged for so many.
 USUAL_SOLVES = 4
+# The gains fall by about so many digits in all. Their rate is taken after each so many steps.
+GAIN_DIGITS, STEPS_FOR_RATE = 24, 16
 SMALL_GROUP = 4  # rows; the contrasts of a larger group would have too many entries
 MOST_NORMAL_ENTRIES = 300_000_000
 # A dense product is so many times quicker for each term. It takes so many rows at a time.
@@ -44,7 +46,8 @@ class LeastSquares:
     `block` numbers the columns so that those that are nearly parallel share a number. With `hurry`,
     a system that has neither converged nor been factorised after so many steps is given up, as the
     caller has a better one. Both methods raise `SlowConvergenceError` then, and if factorising is
-    out of reach.
+    out of reach. If `matrix` is what is left of a larger one, `squares` has the sum of squares of
+    each of that one's columns, so that what rounding left of a column is not taken for a column.
     """
 
     def __init__(
@@ -54,8 +57,10 @@ class LeastSquares:
         group: Array | None = None,
         block: Array | None = None,
         hurry: int | None = None,
+        squares: Array | None = None,
     ) -> None:
-        squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + shift
+        if squares is None:
+            squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + shift
         self._scale = 1 / np.sqrt(np.where(squares > 0, squares, 1))
         rows = Csr.from_scipy(matrix)._replace(value=matrix.data * self._scale[matrix.indices])
         check()
@@ -71,19 +76,24 @@ class LeastSquares:
         self._block, self._hurry = block, hurry
         self.is_factorised = False
 
-    def solve(self, rhs: Floats) -> Floats:
-        """An x of least cost, to rounding."""
+    def solve(self, rhs: Floats, norm: float = 0.0) -> Floats:
+        """An x of least cost, to the rounding of `rhs`, or of a vector of this `norm`."""
         size = np.abs(rhs).max(initial=0) or 1.0
         residual = rhs / size
-        floor = (math.ulp(1.0) / 4) ** 2 * dot(residual, residual)
+        floor = (math.ulp(1.0) / 4) ** 2 * max(dot(residual, residual), (norm / size) ** 2)
         if self._contrasts is not None:
             residual = self._contrasts.apply(residual[:, None], 0)[:, 0]
         residual = self._project(self._project(residual))
 
+        least = math.inf
+
         def is_done(residual: Floats, _: Floats, gain: float) -> bool:
-            # A smaller gain is rounding, which the ridge would blow up along the null space.
-            square = dot(residual, residual)
-            return bool(square <= floor or gain <= 1e-14 * square)
+            # A smaller gain is rounding, which the ridge would blow up along the null space. So is
+            # a step that did not lower the cost.
+            nonlocal least
+            previous, least = least, float(dot(residual, residual))
+            share = 1e-8 if least <= 1e4 * floor else 1e-14
+            return least <= floor or gain <= share * least or least > previous
 
         if not len(self._scale) or dot(residual, residual) <= floor:
             return np.zeros(len(self._scale))
@@ -143,6 +153,8 @@ class LeastSquares:
         if not self.is_factorised:
             solves = USUAL_SOLVES if must_finish and not lu.spent else 1
             turns = lu.turns(solves * self._step_price, self._hurry or MOST_STEPS)
+            if not must_finish:
+                turns = self._while_quick(turns, point)
             if not lu.is_due() and self._descend(point, self._by_blocks, turns, is_done):
                 self._hurry = None  # the system has proved itself
                 return np.asarray(point.x * self._scale)
@@ -157,6 +169,19 @@ class LeastSquares:
         if must_finish and not is_finished:
             raise SlowConvergenceError(f"a system of {n:,} unknowns is singular in floats")
         return np.asarray(point.x * self._scale)
+
+    def _while_quick(self, turns: Iterator[None], point: "_Point") -> Iterator[None]:
+        """The turns, until the gains fall so slowly that those to come would pay for factors."""
+        lu, first = self._normal[0], 0.0
+        for step, _ in enumerate(turns):
+            first = first or point.gain
+            if step and step % STEPS_FOR_RATE == 0:
+                digits = max(math.log10(first / point.gain), 1)
+                ahead = step * self._step_price * (GAIN_DIGITS / digits - 1)
+                if lu.is_due(ahead):
+                    lu.spent += ahead
+                    return
+            yield
 
     def _descend(
         self, point: "_Point", precondition: Solver, turns: Iterable[object], is_done: "_Test"
@@ -182,7 +207,7 @@ class LeastSquares:
             point.x += length * direction
             image *= length
             point.residual = self._project(np.subtract(point.residual, image, out=image))
-            previous = gain
+            previous = point.gain = gain
         return False
 
     def _project(self, vector: Floats) -> Floats:
@@ -250,6 +275,7 @@ class _Point:
 
     def __init__(self, residual: Floats, pull: Floats | float, n: int) -> None:
         self.x, self.residual, self.pull = np.zeros(n), residual, pull
+        self.gain = 0.0  # of the last step
 
 
 def _contrasts(group: Array) -> "tuple[Csr, Matrix | None]":

@@ -4,6 +4,7 @@ import random
 import re
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -132,6 +133,50 @@ def test_the_report_tells_a_round_trip_from_an_invisible_witness(stochastic, cou
         for expert, before, after in zip(experts, policies, changed, strict=True):
             assert abs((after - before) * visible(model, initial, expert.horizon)).max() < 1e-10
     assert count // 5 < identified < count - count // 5
+
+
+@pytest.mark.parametrize("stochastic", [False, True])
+def test_anchors_need_no_linear_system(stochastic):
+    rng = random.Random(stochastic)
+    for _ in range(40):
+        model, initial = random_model(rng, 7, stochastic)
+        domain, horizon, stages = to_domain(model, initial), rng.choice([1, 2, 3, 9]), []
+        reward, start = random_reward(domain), domain.dynamics.pair_start
+        is_known = np.array([rng.random() < 0.2 for _ in reward])
+        is_known[[rng.randrange(*ends) for ends in pairwise(start) if ends[0] < ends[1]]] = True
+        seen = visible(model, initial, horizon).reshape(horizon, -1)
+        policy = np.where(seen, soft_policy(domain, reward, horizon, 0.9, 2), np.nan)
+        with tuned(cheap_equations=0), progress(stages.append):
+            found = recover(
+                Expert(domain, horizon, 0.9), policy, 2, known=np.where(is_known, reward, np.nan)
+            )
+        assert stages == ["fitting the last visit to each state"]
+        assert_allclose(found.reward, reward * (is_known | seen.any(axis=0)), 0, 1e-10)
+        assert (found.reward == reward)[is_known].all()
+
+
+def test_wrong_anchors_still_give_the_least_squares_compromise():
+    domain = grid(4, slippery=True)
+    (policy,) = policies_of([expert := Expert(domain, 2)], random_reward(domain))
+    known = np.where(np.arange(domain.n_pairs) % 4, np.nan, 0)
+    with tuned(cheap_equations=domain.n_pairs - 1):
+        found = recover(expert, policy, known=known)
+    assert found.residual > 0.01
+    assert_allclose(found.reward, recover(expert, policy, known=known).reward, 0, 1e-9)
+
+
+@pytest.mark.parametrize("kind", ["state-action", "state"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_substitution_fits_every_family(family, kind):
+    domain, stages = FAMILIES[family](600).domain(), []
+    domain = domain.replace(initial=~domain.dynamics.terminal)
+    reward = random_reward(domain)[domain.dynamics.pair_state if kind == "state" else slice(None)]
+    policy = soft_policy(domain, reward, 6, 0.9)
+    with tuned(cheap_equations=0, first_equations=0), progress(stages.append):
+        found = recover(Expert(domain, 6, 0.9), policy, reward=kind)
+    assert "substituting the values of earlier visits" in stages
+    for time, row in enumerate(soft_policy(domain, found.reward, 6, 0.9) - policy):
+        assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max(initial=0) < 1e-7
 
 
 def test_the_report_is_of_the_question_as_it_was_asked():

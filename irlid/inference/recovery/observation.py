@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from irlid.errors import InputError
 from irlid.labels import quote
 from irlid.linalg.chain import Chain
 from irlid.linalg.csr import Csr, renumber
-from irlid.maxent.planner import Planner
+from irlid.maxent.planner import LARGEST_REWARD, Planner
 from irlid.maxent.stationary import InfiniteValueError, Stationary
 from irlid.model.domain import Domain
 from irlid.model.per_pair import per_pair
@@ -21,6 +21,9 @@ from irlid.problem.setting import Setting
 # Enough for probabilities printed with four decimals.
 SUM_TOLERANCE = 1e-3
 ENTRIES_PER_BLOCK = 1 << 21
+
+# From log probabilities to the error that each may have.
+Tolerance: TypeAlias = Callable[[Floats], Floats]
 
 
 class Equations(NamedTuple):
@@ -63,18 +66,21 @@ class Observation:
             is_complete &= bool((taken == seen).all())
             if taken.any():
                 room -= taken
-                pairs.append(np.flatnonzero(taken[dynamics.pair_state]))
-                times.append(np.full(len(pairs[-1]), time))
-                logs.append(self._read(time, time + 1)[0, pairs[-1]])
+                pair, own = self._read_states(time, taken)
+                pairs.append(pair)
+                times.append(np.full(len(pair), time))
+                logs.append(own)
         none = np.empty(0, np.int64)
         pair, when = np.concatenate([none, *pairs]), np.concatenate([none, *times])
 
         # The unknown W_t(x) is keyed by t n + x. It is 0 at the horizon and on terminal states.
+        del pairs, times
         moves = Csr.from_scipy(dynamics.matrix()).take(pair)
         later = (when + self._setting.is_finite).repeat(np.diff(moves.start))
         free = ~dynamics.terminal[moves.column] & (later < self._setting.horizon)
         keys = np.append(when * n + dynamics.pair_state[pair], (later * n + moves.column)[free])
         check()
+        del later
         keys, column = renumber(keys)
         check()
         present, future = np.split(column.astype(np.int32), [len(pair)])
@@ -110,8 +116,7 @@ class Observation:
         moves, values = Csr.from_scipy(dynamics.matrix()), None
         for time in range(len(self._policy))[: -count - 1 : -1]:
             taken = self._seen(time)[dynamics.pair_state]
-            pair = np.flatnonzero(taken)
-            logs = self._read(time, time + 1)[0, pair]
+            pair, logs = self._read_states(time, self._seen(time))
             gains = columns(pair if setting.positions is None else setting.positions[pair], logs)
             if values is not None:
                 gains += moves.take(pair).apply(setting.discount.value * values, 0)
@@ -121,37 +126,50 @@ class Observation:
             gains -= values[dynamics.pair_state[pair]]
             yield gains
 
-    def misfit(self, reward: Floats, temperature: float, guess: Floats) -> float:
+    def misfit(
+        self, reward: Floats, temperature: float, guess: Floats, tolerance: Tolerance | None = None
+    ) -> float:
         """The largest gap between a seen log probability and that of `reward`'s own policy.
 
         `guess` holds the unknowns W of `equations`; at infinite horizon planning starts from them.
+        With `tolerance`, each gap is in units of its own.
         """
         if not self._setting.is_finite:
-            return self._stationary_misfit(self._own(reward), temperature, guess)
+            return self._stationary_misfit(self._own(reward), temperature, guess, tolerance)
         return max(
-            _largest_gap(logs, self._read(start, start + len(logs)))
+            _largest_gap(logs, self._read(start, start + len(logs)), tolerance)
             for start, logs in self._plan(reward, temperature)
         )
 
-    def completed(self, reward: Floats, temperature: float) -> Floats:
+    def completed(self, reward: Floats, temperature: float, is_known: Mask | None) -> Floats:
         """The reward, changed in each state so that the policy of its last visit fits.
 
         The last visits to a state's successors may come long after its own, and the equations then
-        lack the values between. Planning supplies them. The change keeps the value of that visit.
+        lack the values between. Planning supplies them. The change keeps the state's known rewards
+        if it has any, and else the value of that visit.
         """
-        planner = Planner(self._dynamics, reward, self._setting.discount.value, temperature)
+        dynamics = self._dynamics
+        planner = Planner(dynamics, reward, self._setting.discount.value, temperature)
         reward, waiting, now = reward.copy(), self._setting.seen.copy(), len(self._policy)
         planned = np.empty((1, len(reward)))
+        known = np.flatnonzero(False if is_known is None else is_known)
         for time in reversed(range(len(self._policy))):
             if not waiting.any():
                 break
             if (is_last := self._seen(time) & waiting).any():
                 planner.step(now - time - 1)
                 planner.step(1, planned, log=True)
-                gap = self._read(time, time + 1)[0] - planned[0]
-                change = temperature * np.where(is_last[self._dynamics.pair_state], gap, 0)
+                pair, logs = self._read_states(time, is_last)
+                largest_log(logs, temperature)
+                change, shift = np.zeros(len(reward)), np.zeros(dynamics.n_states)
+                change[pair] = temperature * (logs - planned[0, pair])
+                shift[dynamics.pair_state[known]] = change[known]
+                change[pair] -= shift[dynamics.pair_state[pair]]
+                change[known] = 0
                 planner.add_to_reward(change)
-                reward, waiting, now = reward + change, waiting & ~is_last, time
+                planner.value[:] -= planner.scale * shift
+                reward += change
+                waiting, now = waiting & ~is_last, time
         return reward
 
     def effect(self, change: Floats) -> float:
@@ -177,7 +195,9 @@ class Observation:
     def _own(self, reward: Floats) -> Floats:
         return reward if self._setting.positions is None else reward[self._setting.positions]
 
-    def _stationary_misfit(self, reward: Floats, temperature: float, guess: Floats) -> float:
+    def _stationary_misfit(
+        self, reward: Floats, temperature: float, guess: Floats, tolerance: Tolerance | None
+    ) -> float:
         seen = self._setting.seen[self._dynamics.pair_state]
         if not seen.any():
             return 0.0
@@ -188,7 +208,7 @@ class Observation:
             found = Stationary(dynamics).solve(reward[seen], discount, temperature, start)
         except InfiniteValueError:
             return math.inf
-        return _largest_gap(found.log_policy, self._read(0, 1)[0, seen])
+        return _largest_gap(found.log_policy, self._read(0, 1)[0, seen], tolerance)
 
     def _seen(self, time: int) -> Mask:
         setting = self._setting
@@ -197,30 +217,40 @@ class Observation:
     def _seen_between(self, start: int, end: int) -> Mask:
         return np.array([self._seen(time) for time in range(start, end)])
 
+    def _read_states(self, time: int, states: Mask) -> tuple[Positions, Floats]:
+        """The pairs of some states that are seen at this time, and their log probabilities."""
+        pair = np.flatnonzero(states[self._dynamics.pair_state])
+        return pair, self._logs(time, np.ones((1, 1), bool), states, pair)[0]
+
     def _read(self, start: int, end: int) -> Floats:
-        """The log probabilities at these times, normalised; NaN where they are not seen."""
-        dynamics, live = self._dynamics, ~self._dynamics.terminal
-        actions = np.diff(dynamics.pair_start)[live]
+        """The log probabilities at these times; NaN where they are not seen."""
+        seen = self._seen_between(start, end).take(self._dynamics.pair_state, axis=1)
+        return self._logs(start, seen, ~self._dynamics.terminal, slice(None))
+
+    def _logs(self, start: int, seen: Mask, states: Mask, pairs: Positions | slice) -> Floats:
+        """Checked and normalised, on the `pairs` of some states. `seen` has a row for each time."""
+        actions = np.diff(self._dynamics.pair_start)[states]
         check()
-        seen = self._seen_between(start, end).take(dynamics.pair_state, axis=1)
         try:
-            given = np.where(seen, self._policy[start:end], np.nan).astype(float, copy=False)
+            given = np.where(seen, self._policy[start : start + len(seen), pairs], np.nan)
+            given = given.astype(float, copy=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self._name} must hold real numbers: {error}") from None
         with np.errstate(all="ignore"):
             logs, probabilities = (given, np.exp(given)) if self._log else (np.log(given), given)
-            sums = np.add.reduceat(probabilities, dynamics.pair_start[:-1][live], axis=1)
+            sums = np.add.reduceat(probabilities, actions.cumsum() - actions, axis=1)
         if (bad := seen & ~np.isfinite(logs)).any():
-            time, pair = divmod(int(bad.argmax()), dynamics.n_pairs)
+            time, index = divmod(int(bad.argmax()), given.shape[1])
+            pair = np.arange(self._dynamics.n_pairs)[pairs][index]
             state, action = map(quote, self._domain.pair_label(pair))
-            value = given[time, pair]
+            value = given[time, index]
             raise InputError(
                 f"{self._at(start + time)} gives {value:g} to state {state}, action {action}"
                 + _hint(value, self._log)
             )
         if (bad := abs(sums - 1) > SUM_TOLERANCE).any():
             time, index = divmod(int(bad.argmax()), len(actions))
-            state = quote(self._domain.state_label(np.flatnonzero(live)[index]))
+            state = quote(self._domain.state_label(np.flatnonzero(states)[index]))
             raise InputError(
                 f"{self._at(start + time)} has probabilities that sum to {sums[time, index]:g} in "
                 f"state {state}" + ("; log=True reads it as logarithms" if self._log else "")
@@ -232,9 +262,18 @@ class Observation:
         return f"{self._name} at time {time}" if self._setting.is_finite else self._name
 
 
-def _largest_gap(planned: Floats, seen: Floats) -> float:
+def largest_log(logs: Floats, temperature: float) -> float:
+    largest = float(np.abs(logs).max(initial=0))
+    if largest * temperature > LARGEST_REWARD:
+        raise InputError("the reward would overflow: scale the temperature down")
+    return largest
+
+
+def _largest_gap(planned: Floats, seen: Floats, tolerance: Tolerance | None = None) -> float:
     """It skips the NaNs of `seen`, and overwrites `planned`."""
     planned -= seen
+    if tolerance is not None:
+        planned /= tolerance(seen)
     return float(np.fmax.reduce(np.abs(planned, out=planned), axis=None, initial=0))
 
 

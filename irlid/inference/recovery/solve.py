@@ -18,13 +18,13 @@ from irlid import tuning
 from irlid.arrays import Array, Floats, Matrix
 from irlid.budget import check
 from irlid.errors import InputError, UndecidedError
-from irlid.inference.recovery.observation import Equations, Observation
+from irlid.inference.recovery.observation import SUM_TOLERANCE, Equations, Observation, largest_log
+from irlid.inference.recovery.substitution import Substitution
 from irlid.linalg.chain import DivergentError
 from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.least_squares import LeastSquares
 from irlid.linalg.stoppable import triangle
-from irlid.maxent.planner import LARGEST_REWARD
 from irlid.problem.question import Question
 from irlid.problem.reward_space import RewardSpace
 
@@ -45,6 +45,8 @@ class Fit(NamedTuple):
 def fit(question: Question, observations: Sequence[Observation], temperature: float) -> Fit:
     limits = tuning.current()
     if question.n_pairs > limits.cheap_equations:
+        if found := _by_anchors(question, observations[0], temperature):
+            return found
         with suppress(DivergentError, SlowConvergenceError):
             if found := _by_policy_evaluation(question, observations, temperature):
                 return found
@@ -62,8 +64,7 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
         # Few visits can give a nearly square system, and more are then quicker to iterate on.
         hurry = bool(partial) and visits < PATIENT_VISITS
         system = _System(question, parts, hurry)
-        del parts
-        unit = 1 + _largest_log(system.logs, temperature)
+        unit = 1 + largest_log(system.logs, temperature)
         try:
             reward, theta, values, unmet = system.solve(temperature)
         except SlowConvergenceError:
@@ -79,12 +80,10 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
         if not partial or residual <= EXACT * unit:
             return found
         if len(system.pair) > limits.cheap_equations:
-            if question.unrestricted_setting and residual > ACCURATE * unit:
-                check("fitting the states that are left early")
-                reward = partial[0].completed(reward, temperature)
-                if (left := partial[0].misfit(reward, temperature, values[0])) <= ACCURATE * unit:
-                    return Fit(reward, None, left)
-            if residual <= max(ACCURATE * unit, 10 * unmet):
+            if _is_one_finite_table(question) and residual > ACCURATE * unit:
+                completed = _completed(question, partial[0], reward, temperature)
+                found = min(found, completed, key=lambda each: each.residual)
+            if found.residual <= max(ACCURATE * unit, 10 * unmet):
                 return found
             # Either the policies are in error, or the visits left out tell something new.
             # They do not if what these visits leave free is invisible at all times.
@@ -108,6 +107,35 @@ def _fewest_visits(question: Question) -> int:
     return 3 if is_random and question.n_pairs < 2.5 * unknowns else 2
 
 
+def _is_one_finite_table(question: Question) -> bool:
+    """One expert at a finite horizon, and a reward for each of its pairs."""
+    first, *others = question.settings
+    is_alone = not others and first.positions is None
+    return is_alone and first.is_finite and question.rewards.kind == "state-action"
+
+
+def _completed(
+    question: Question, observation: Observation, reward: Floats, temperature: float
+) -> Fit:
+    check("fitting the last visit to each state")
+    reward = observation.completed(reward, temperature, question.rewards.is_known)
+    return Fit(reward, None, observation.misfit(reward, temperature, reward[:0]))
+
+
+def _by_anchors(question: Question, observation: Observation, temperature: float) -> Fit | None:
+    """With a known reward in each seen state, its last visit gives the rest, if those fit."""
+    is_known, setting = question.rewards.is_known, question.settings[0]
+    if is_known is None or not _is_one_finite_table(question):
+        return None
+    is_anchored = (
+        np.bincount(setting.dynamics.pair_state[is_known], minlength=len(setting.seen)) > 0
+    )
+    if not is_anchored[setting.seen].all():
+        return None
+    found = _completed(question, observation, question.rewards.offset, temperature)
+    return found if found.residual <= SUM_TOLERANCE else None
+
+
 def _by_policy_evaluation(
     question: Question, observations: Sequence[Observation], temperature: float
 ) -> Fit | None:
@@ -126,7 +154,7 @@ def _by_policy_evaluation(
     scale = np.append(abs(features).max(axis=0).clip(min=1e-300), temperature)
 
     def columns_of(pair: Array, logs: Floats) -> Floats:
-        largest.append(_largest_log(logs, temperature))
+        largest.append(largest_log(logs, temperature))
         wanted = temperature * logs - rewards.offset[pair]
         return np.asarray(np.column_stack([features[pair], wanted]) / scale)
 
@@ -155,13 +183,6 @@ def _by_policy_evaluation(
     return Fit(reward, coefficients, residual) if residual <= ACCURATE * max(largest) else None
 
 
-def _largest_log(logs: Floats, temperature: float) -> float:
-    largest = float(np.abs(logs).max(initial=0))
-    if largest * temperature > LARGEST_REWARD:
-        raise InputError("the reward would overflow: scale the temperature down")
-    return largest
-
-
 def _reward(rewards: RewardSpace, theta: Floats) -> Floats:
     """With the known values unchanged by rounding."""
     reward, known = rewards.reward(theta), rewards.known
@@ -180,25 +201,30 @@ class _System:
     """All experts' equations. The unknowns are their values, and then the features' weights.
 
     The entries of a table of rewards are no unknowns: each is the mean of what its rows ask for.
+    It empties `parts`, whose memory the solver needs.
     """
 
     def __init__(self, question: Question, parts: list[Equations], hurry: bool) -> None:
         self.pair = np.concatenate([part.pair for part in parts])
         self.logs = np.concatenate([part.logs for part in parts])
         discounts = [setting.discount.value for setting in question.settings]
-        shapings, width = [], 0
-        for part, discount in zip(parts, discounts, strict=True):
-            own = Csr.from_scipy(part.present - discount * part.future)
-            shapings.append(own._replace(column=own.column + width))
-            width += own.width
-            check()
-        self.shaping: Matrix = Csr.stack(shapings, width).to_scipy()
-        del shapings, own
+        self.shaping = _shaping(parts, discounts)
         self._rewards = rewards = question.rewards
         self._rows = rewards.matrix[self.pair]
         self._ends = np.cumsum([len(part.state) for part in parts])
         blocks = [_shared_states(question, i)[part.state] for i, part in enumerate(parts)]
+        steps, group = HURRIED_STEPS if hurry else None, None
+        if rewards.features is None:
+            group = np.full(len(self.pair), -1, np.int32)
+            group[np.diff(self._rows.indptr) > 0] = self._rows.indices
+            self._count = np.bincount(self._rows.indices, minlength=rewards.dimension).clip(min=1)
         self._unmix: Array | None = None
+        self._solver: LeastSquares | Substitution
+        is_long = len(self.pair) > tuning.current().cheap_equations
+        if group is not None and is_long and len(parts) == 1 and question.settings[0].is_finite:
+            own = parts.pop().present.indices
+            self._solver = Substitution(Csr.from_scipy(self.shaping), own, group, blocks[0], steps)
+            return
         matrix: Matrix
         if _differ_only_in_discount(question, parts):
             # Only the difference of the two shapings matters, and it is u(x) - Pz for u = W1 - W2
@@ -209,12 +235,8 @@ class _System:
             matrix = rows._replace(start=np.pad(rows.start, (0, rows.height), "edge")).to_scipy()
         else:
             matrix = -self.shaping
-        group = None
-        if rewards.features is None:
-            group = np.full(len(self.pair), -1, np.int32)
-            group[np.diff(self._rows.indptr) > 0] = self._rows.indices
-            self._count = np.bincount(self._rows.indices, minlength=rewards.dimension).clip(min=1)
-        else:
+        parts.clear()
+        if rewards.features is not None:
             # Features of any size must have squares that fit floats.
             self._unit = np.zeros(rewards.dimension)
             np.maximum.at(self._unit, self._rows.indices, abs(self._rows.data))
@@ -225,9 +247,7 @@ class _System:
             matrix = hstack([matrix, columns], format="csr")
             blocks.append(np.arange(rewards.dimension) + question.n_pairs)
         check()
-        self._solver = LeastSquares(
-            matrix, 0, group, np.concatenate(blocks), HURRIED_STEPS if hurry else None
-        )
+        self._solver = LeastSquares(matrix, 0, group, np.concatenate(blocks), steps)
 
     def solve(self, temperature: float) -> tuple[Floats, Floats, list[Floats], float]:
         """The reward, its θ, each expert's values, and the largest error in an equation."""
@@ -253,6 +273,17 @@ class _System:
                 theta = theta / self._unit
             _coefficients(self._rewards, theta)
         return theta, values, np.abs(wanted - self._rows @ theta).max(initial=0)
+
+
+def _shaping(parts: list[Equations], discounts: list[float]) -> Matrix:
+    """present - γ future, with each expert's own columns."""
+    shapings, width = [], 0
+    for part, discount in zip(parts, discounts, strict=True):
+        own = Csr.from_scipy(part.present - discount * part.future)
+        shapings.append(own._replace(column=own.column + width))
+        width += own.width
+        check()
+    return Csr.stack(shapings, width).to_scipy()
 
 
 def _differ_only_in_discount(question: Question, parts: list[Equations]) -> bool:
