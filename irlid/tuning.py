@@ -29,6 +29,8 @@ class Tuning(NamedTuple):
     fold_from_pairs: int = 256
     # The modular products that an elimination may take before floats are tried in its place.
     patience: float = 2e9
+    # With fewer pairs, it does not pay to cut a model down to the part that is seen.
+    cut_from_pairs: int = 2000
     # With fewer pairs, singular values are as quick as forcing.
     forcing_from_pairs: int = 2000
     # Past so many edges, the costly part of counting a no waits until the count is asked for.

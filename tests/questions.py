@@ -74,6 +74,7 @@ AS_IF_LARGE = {
     "presolve_from_columns": 1,
     "iterate_from_columns": 3,
     "dense_elimination_cells": 0,
+    "cut_from_pairs": 0,
 }
 
 

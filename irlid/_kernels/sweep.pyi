@@ -1,4 +1,4 @@
-from irlid.arrays import Array, Positions
+from irlid.arrays import Array, Floats, Positions
 from irlid.model.dynamics import Dynamics
 from irlid.model.layers import Chunks
 
@@ -10,6 +10,7 @@ def sweep(
     changes: Array,
     values: Array,
     differences: Array,
+    largest: Floats | None,
     time: int,
     stop: int,
     last: Positions | None,

@@ -99,14 +99,10 @@ def reachable(parts: Parts) -> Parts:
     if kept.all():
         return parts
     parts = keep_states_acting(parts, kept)
-    old, states = parts.dynamics, np.flatnonzero(kept)
-    renumber = np.cumsum(kept, dtype=np.int32) - 1
-    pair_start = np.append(old.pair_start[states], old.n_pairs)
+    states = np.flatnonzero(kept)
     dropped, weights = parts.states.take(np.flatnonzero(~kept)), parts.start_distribution
     return parts._replace(
-        dynamics=Dynamics(
-            pair_start, renumber[old.target], renumber[old.initial], old.probabilities
-        ),
+        dynamics=keep_states(parts.dynamics, kept),
         states=parts.states.take(states),
         dropped=Objects([*parts.dropped, *dropped]) if parts.dropped else dropped,
         start_distribution=None if weights is None else weights[states],
@@ -152,6 +148,13 @@ def keep_pairs(old: Dynamics, kept: Mask) -> Dynamics:
     return Dynamics(
         _starts(kept)[old.pair_start], old.target[kept_edges], old.initial, probabilities
     )
+
+
+def keep_states(old: Dynamics, kept: Mask) -> Dynamics:
+    """Drop the other states, which are terminal and are never entered."""
+    renumber = np.cumsum(kept, dtype=np.int32) - 1
+    pair_start = np.append(old.pair_start[:-1][kept], old.n_pairs)
+    return Dynamics(pair_start, renumber[old.target], renumber[old.initial], old.probabilities)
 
 
 def _starts(sizes: Positions | Mask) -> Positions:

@@ -143,7 +143,9 @@ class FloatSolution:
         def shaken(directions: Floats, seed: int) -> Floats:
             return self.residuals(directions, Floating(Shake(tolerance, seed)))[0].rows
 
-        return find_fragile(unknowns, steady, given or self.residuals(unknowns)[0], shaken)
+        given = given or self.residuals(unknowns)[0]
+        is_large = unknowns.shape[1] * self.equations.question.n_pairs >= 1e5
+        return find_fragile(unknowns, steady, given, shaken, is_large)
 
     def residuals(self, unknowns: Floats, floats: Floating = FLOATS) -> tuple[Residuals, Floats]:
         """The residuals of some directions, and the directions as corrected for these numbers."""
@@ -160,19 +162,18 @@ class FloatSolution:
                 continue
             changes = system.changes().apply(unknowns, 0) if changes is None else changes
             advantage, largest = AdvantageMap(setting, floats), _largest(changes)
+            if self.space is None:  # a feature errs by a share of its scale, on any pairs
+                largest = np.maximum(largest, abs(unknowns).max(axis=0))
             if not setting.is_finite:
                 rows, values = advantage.stationary(changes)
                 size += len(rows) * np.maximum(largest, _largest(values)) ** 2
                 blocks.append(rows)
                 continue
             sweep = advantage.sweep(changes, self._from_last_values)
-            stop = max(setting.span - self.steps, 0)
-            sketch = _Sketch(SKETCH_ROWS + 6 * (self.total - self.untried), changes.shape[1])
-            while sweep.time > stop:
-                rows = sweep.step_towards(stop, len(sweep.changes) + (1 << 18) // changes.shape[1])
-                size += len(rows) * np.maximum(largest, _largest(sweep.values[sweep.time & 1])) ** 2
-                sketch.add(rows)
-            blocks.append(sketch.rows)
+            stop, height = max(setting.span - self.steps, 0), 6 * (self.total - self.untried)
+            rows, count = sweep.sketch_until(stop, SKETCH_ROWS + height, largest)
+            size += count * largest**2
+            blocks.append(rows)
         size = np.sqrt(size + np.square(unknowns).sum(axis=0) * 1e-12)
         return Residuals(np.concatenate(blocks), np.diag(size)), unknowns
 
@@ -208,8 +209,7 @@ class FloatSolution:
             last = setting.visits.last
             stop = int(last[last >= 0].min(initial=setting.span))
             require_short(setting.span - stop)
-            while sweep.time > stop:
-                sweep.step_towards(stop, len(changes) + (1 << 18) // changes.shape[1])
+            sweep.sketch_until(stop, 1, np.zeros(changes.shape[1]))
             changes = sweep.completed
         return Draw(changes, unknowns)
 
@@ -278,24 +278,3 @@ def _largest(values: Array) -> Floats:
     slabs = values[:whole].reshape(-1, 64, values.shape[1])
     rows = slabs.max(axis=0, initial=0), slabs.min(axis=0, initial=0), values[whole:]
     return np.asarray(abs(np.concatenate(rows)).max(axis=0))
-
-
-class _Sketch:
-    """Rows or, past `height`, sums of them with random signs. Each sweep gets the same sums."""
-
-    def __init__(self, height: int, width: int) -> None:
-        self._height, self._rng = height, np.random.default_rng(0)
-        self._sums = self._rest = np.empty((0, width))
-
-    @property
-    def rows(self) -> Floats:
-        return np.concatenate([self._sums, self._rest])
-
-    def add(self, rows: Floats) -> None:
-        rows = np.concatenate([self._rest, rows])
-        whole, self._rest = np.split(rows, [len(rows) - len(rows) % self._height])
-        if len(whole):
-            slabs = whole.reshape(-1, self._height, rows.shape[1])
-            signs = np.copysign(1, self._rng.random(slabs.shape[:2]) - 0.5)
-            sums = np.einsum("sr,srk->rk", signs, slabs)
-            self._sums = self._sums + sums if len(self._sums) else sums

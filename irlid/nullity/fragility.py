@@ -21,6 +21,7 @@ from irlid.linalg.stoppable import svd, triangle
 RESOLUTION, CLEAR = 5e-14, 1e-14
 SHAKES = 8
 SURELY_STEADY = 300  # times the effect of a first shake
+FEW_SHAKES = 5  # times the threshold of all shakes, after three
 FOCUS_ROWS = 16
 
 
@@ -43,25 +44,31 @@ class Fragile(NamedTuple):
 
 
 def find_fragile(
-    unknowns: Floats, steady: Floats, given: Residuals, shaken: Callable[[Floats, int], Floats]
+    unknowns: Floats,
+    steady: Floats,
+    given: Residuals,
+    shaken: Callable[[Floats, int], Floats],
+    is_large: bool,
 ) -> Fragile:
     """`given` has the residuals of `unknowns`, which are orthogonal to those of `steady`.
 
     `shaken` gives the residuals of some directions after the shake with some seed. One or two
     shakes settle most directions, and further ones are taken only for borderline cases.
     """
-    steadiest = math.inf
-    for seeds in range(2 if given.rows.size < 1e5 else 1), range(2, 2 + SHAKES):
+    steadiest, moved = math.inf, list[Floats]()
+    for count in (1, 3, SHAKES) if is_large else (2, SHAKES):
         both, known = np.hstack([steady, unknowns]), steady.shape[1]
-        moved = [_modulo(*np.hsplit(shaken(both, seed), [known])) for seed in seeds]
+        seeds = range(len(moved), count)
+        moved += [_modulo(*np.hsplit(shaken(both, seed), [known])) for seed in seeds]
         while True:
             effects = [rows - given.rows for rows in moved]
             ratios, directions = _compare(given, effects)
-            if len(seeds) < SHAKES:
+            if count < 3:
                 is_fragile = ratios < SURELY_STEADY
             else:
-                is_fragile = ratios < _fragile_below([effect @ directions for effect in effects])
-                if is_fragile.sum() == 1 and ratios[0] > 0.01:
+                below = _fragile_below([effect @ directions for effect in effects])
+                is_fragile = ratios < below * (1 if count == SHAKES else FEW_SHAKES)
+                if count == SHAKES and is_fragile.sum() == 1 and ratios[0] > 0.01:
                     is_fragile &= not _stands_out(given.rows, effects, directions[:, 0])
             if is_fragile.all():
                 break

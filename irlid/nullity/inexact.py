@@ -188,7 +188,8 @@ def _sweeps(
         yield (solution := solution.trying(count, steps))
         if solution.is_whole or solution.dimension <= lower:
             return
-        steps = min(max(2, 8 * steps), max(s.span for s in solution.system.pending if s.is_finite))
+        span = max(s.span for s in solution.system.pending if s.is_finite)
+        steps = max(2, 8 * steps) if 16 * steps < span else span
 
 
 def _is_hopeless(solution: FloatSolution, bounds: Bounds) -> bool:

@@ -17,6 +17,7 @@ from irlid.nullity.equal_rows import equal_rows
 from irlid.nullity.forcing import forcing
 from irlid.nullity.frontier import frontier
 from irlid.nullity.lumping import lumping
+from irlid.nullity.seen_part import seen_part
 from irlid.nullity.tiny_probabilities import without_tiny_probabilities
 from irlid.problem.question import Question
 from irlid.tuning import Tuning
@@ -85,6 +86,9 @@ def nullity(
 
 def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: bool) -> Bounds:
     tuning, examined = tunings.current(), dict[Route, object]()
+    if (part := seen_part(question, tuning)) is not None:
+        # Its null space has changes of the seen pairs alone.
+        return _try_routes(part, bounds, enough, is_hurried)._replace(null_space=None)
     for place, route in enumerate(ROUTES):
         if is_hurried and place >= FIRST_COSTLY and _is_dear(question, bounds, place, tuning):
             return bounds.failed(PostponedError("the count was left until it is asked for"))

@@ -91,15 +91,25 @@ class Sweep:
         self.values = np.zeros((2, setting.dynamics.n_states, changes.shape[1]), changes.dtype)
 
     def step_towards(self, stop: int, room: int) -> Array:
-        """Go back towards time `stop`, and return at most `room` rows of advantages.
+        """Modulo a prime, go back towards time `stop` until a step has advantages other than zero.
+        Returns at most `room` rows of those."""
+        advantages = np.empty((room, self.changes.shape[1]), self.changes.dtype)
+        return advantages[: self._go_back(stop, advantages, None)]
 
-        Modulo a prime it halts after the first step that has any other than zero, and returns
-        those. In floats it returns all rows, for as many steps as are sure to fit.
+    def sketch_until(self, stop: int, height: int, largest: Floats) -> tuple[Floats, int]:
+        """In floats, go back to time `stop`, and raise `largest` to each change's largest value.
+
+        Returns the advantages or, past `height` rows, sums of them with random signs; and how many
+        there were. Each sweep takes the same sums.
         """
+        sums = np.zeros((height, self.changes.shape[1]))
+        count = self._go_back(stop, sums, largest)
+        return sums[:count], count
+
+    def _go_back(self, stop: int, advantages: Array, largest: Floats | None) -> int:
         setting, arithmetic = self.setting, self.arithmetic
         check(f"checking decision {self.time:,} of {setting.span:,}")
-        advantages = np.empty((room, self.changes.shape[1]), self.changes.dtype)
-        self.time, found = sweep(
+        self.time, count = sweep(
             setting.dynamics,
             setting.chunks,
             arithmetic.probabilities(setting.dynamics.probabilities),
@@ -107,13 +117,14 @@ class Sweep:
             self.changes,
             self.values,
             advantages,
+            largest,
             self.time,
             stop,
             self.last,
             None if self.last is None else self.completed,
             arithmetic.prime,
         )
-        return advantages[:found]
+        return count
 
     def combine(self, combinations: Array) -> None:
         """Go on with these combinations of the columns."""

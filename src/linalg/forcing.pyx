@@ -66,8 +66,8 @@ cdef class Forcing:
         cdef int failures = 0
         with nogil:
             for row in range(self.n_open.shape[0]):
-                self.ready[self.n_ready] = row
-                self.n_ready += self.n_open[row] == 1
+                if seed < 0 or self.n_open[row] == 1:
+                    self.enlist(row)
             if seed >= 0:
                 self.force(seed)
             while failures < PATIENCE and (self.n_ready or head < self.n_border):
@@ -99,13 +99,16 @@ cdef class Forcing:
         for entry in range(self.column_start[j], self.column_start[j + 1]):
             row = self.holder[entry]
             self.n_open[row] -= 1
-            if self.n_open[row] == 1:
-                self.ready[self.n_ready] = row
-                self.n_ready += 1
-            elif 1 < self.n_open[row] <= BORDER:
-                self.border[self.n_border] = row
-                self.n_border += 1
-        return poll(&self.work, 16 * (self.column_start[j + 1] - self.column_start[j]))
+            self.enlist(row)
+        return poll(&self.work, 16 * self.n_holders(j))
+
+    cdef inline void enlist(self, int32_t row) noexcept nogil:
+        if self.n_open[row] == 1:
+            self.ready[self.n_ready] = row
+            self.n_ready += 1
+        elif 1 < self.n_open[row] <= BORDER:
+            self.border[self.n_border] = row
+            self.n_border += 1
 
     cdef int trial(self, int32_t row) except -1 nogil:
         """Whether some open columns near this row, and one of its own, turn out to be zero."""
@@ -140,6 +143,8 @@ cdef class Forcing:
             self.n_open[self.touched[i]] += 1
         for i in range(self.n_columns * is_zero):
             self.force(self.columns[i])
+        if is_zero:  # its pivots have no common scale, but were as clear as this one
+            self.least_pivot = min(self.least_pivot, 2 * self.error)
         poll(&self.work, 64 * self.n_touched)
         return is_zero
 
@@ -182,16 +187,13 @@ cdef class Forcing:
 
     cdef bint has_full_rank(self) noexcept nogil:
         cdef double copy[2][CLOSED_ROWS][PARAMETERS]
-        cdef double pivot = self.least_pivot
+        cdef double pivot = 1
         if self.n_closed < self.n_parameters:
             return False
         memcpy(copy, self.closed, sizeof(copy))
-        if self.n_parameters > sure_rank(
+        return self.n_parameters == sure_rank(
             &copy[0][0][0], &copy[1][0][0], self.n_closed, PARAMETERS, &pivot
-        ):
-            return False
-        self.least_pivot = pivot
-        return True
+        )
 
     cdef int32_t nearest_to_closing(self) noexcept nogil:
         """The first of the touched rows with fewest open columns, but at least one; or -1."""

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import irlid
+from irlid.tuning import tuned
 from tests.command import audit, table
+from tests.questions import without
 
 QUESTION = "--initial 0 --horizon inf --discount 1 --features length,climb"
 
@@ -71,3 +73,18 @@ def test_the_episodes_are_counted_at_the_reward_that_is_assumed(tmp_path):
     assert line["episodes_at_least"] == pytest.approx(needed(0.1))
     assert line["episodes_assumed"] == "the reward -9 'length'"
     assert audit(*question, "--assume width=1").status == 2
+
+
+def test_a_costly_count_is_made_on_request(tmp_path):
+    """Two starts that nothing enters give a no at once, and the other bonuses show only later."""
+    rng = np.random.default_rng(0)
+    P = np.zeros((5, 2, 5))
+    P[:, :, 2:] = rng.dirichlet(np.ones(3), (5, 1))
+    irlid.Domain.from_transitions(P, initial=irlid.ALL).save(path := tmp_path / "model.npz")
+    question = "--horizon inf --discount 0.9 --reward state --json"
+    with tuned(counted_edges=0, **without("lumping", "singular_values")):
+        counts = [
+            audit(path, question, more).lines[0]["ambiguity"]
+            for more in ("", "--count", "--expect 4")
+        ]
+    assert counts == [None, 4, 4]

@@ -9,7 +9,9 @@ import pytest
 
 import irlid
 from irlid.nullity.loop import ROUTES
-from irlid.tuning import tuned
+from irlid.nullity.seen_part import seen_part
+from irlid.problem.question import read_question
+from irlid.tuning import Tuning, tuned
 from tests import oracle
 from tests.models import random_model
 from tests.questions import AS_IF_LARGE, Case, random_case, without
@@ -175,6 +177,19 @@ def test_forcing_crosses_a_mesh_unless_something_is_hidden(side, spell):
         assert (report.routes, report.verify()) == (("forcing",), True)
         report = irlid.audit(drifting_grid(side, spell, tied=True), 6, 0.9)
         assert report.ambiguity_at_least == side - 1
+
+
+def test_features_are_audited_on_the_part_that_is_seen():
+    """A feature that is within the doubt of zero on that part gives no yes."""
+    n, rng = 3000, np.random.default_rng(0)
+    domain = irlid.Domain.from_successors((np.arange(n)[:, None] + [1, 2]) % n, initial=0)
+    features = rng.random((2 * n, 2))
+    question = read_question(irlid.Expert(domain, 4, 0.9), features, None)
+    assert seen_part(question, Tuning()).n_pairs == 14
+    assert irlid.audit(domain, 4, 0.9, reward=features).identified_features.all()
+    features[:100, 0] *= 1e-6
+    with pytest.raises(irlid.UndecidedError, match="within about"):
+        irlid.audit(domain, 4, 0.9, reward=features)
 
 
 def test_a_costly_count_waits_until_it_is_asked_for():
