@@ -78,17 +78,17 @@ class Planning:
         solve = partial(self._solve, found.policy)
         return Behaviour(under(found.policy[None], solve), found.log_policy[chosen])
 
-    def under(self, policy: Floats) -> Derivative:
-        """At an infinite horizon, the advantage map under any policy."""
+    def under(self, policy: Floats, accuracy: float) -> Derivative:
+        """At an infinite horizon, the advantage map under any policy, to a `Chain`'s accuracy."""
         own, setting = policy[None].copy(), self.setting
-        solve = partial(self._solve, own[0])
+        solve = partial(self._solve, own[0], accuracy=accuracy)
         return Derivative(setting.dynamics, setting.discount.value, own, solve, self._sweeper)
 
     def expect(self, values: Floats) -> None:
         """At an infinite horizon, start the next search for the soft values from these."""
         self._values = values if self.setting.dynamics.terminal.any() else values - values[0]
 
-    def _solve(self, policy: Floats, rhs: Floats, transposed: bool) -> Floats:
+    def _solve(self, policy: Floats, rhs: Floats, transposed: bool, accuracy: float = 0) -> Floats:
         if (discount := self.setting.discount.value) == 0:
             return rhs
         assert self._stationary is not None
@@ -96,7 +96,7 @@ class Planning:
         if self._followed is not policy:
             chain.follow(policy, discount)
             self._followed = policy
-        return chain.solve(rhs, transposed)
+        return chain.solve(rhs, transposed, accuracy)
 
 
 def _trimmed(setting: Setting) -> tuple[Setting, Positions | None]:

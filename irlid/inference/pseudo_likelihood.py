@@ -20,6 +20,7 @@ from irlid.linalg.chain import DivergentError
 from irlid.linalg.factorisation import SlowConvergenceError
 
 PATIENCE, MOST_ROUNDS = 6, 30
+ACCURACY = 0.001  # of a solve, which corrects the last round's values
 NEAR = 0.1  # a change of θ below which Newton's method soon ends the climb
 
 
@@ -36,10 +37,13 @@ def pseudo_maximum(objective: Objective) -> Floats | None:
     logit = Logit(dynamics.pair_start, np.asarray(counts, np.float64), parameters.dimension)
     changes = setting.own(np.column_stack([parameters.columns, parameters.offset]))
     offset, change = changes[:, -1].copy(), math.inf
+    values = None
     for round_ in range(MOST_ROUNDS):
         np.subtract(offset, logit.log_policy, out=changes[:, -1])
         try:
-            terms, values = choices.planning.under(logit.policy).stationary(changes)
+            terms, values = choices.planning.under(logit.policy, ACCURACY).stationary(
+                changes, values
+            )
         except (DivergentError, SlowConvergenceError):
             return None
         last, change = change, logit.refit(terms, CLEAR * objective.least_information)

@@ -38,6 +38,7 @@ class Derivative:
     ) -> None:
         self.dynamics, self.discount, self.policy, self._solve = dynamics, discount, policy, solve
         self._sweeper = sweeper or Sweeper(dynamics)
+        self._last_gram: tuple[Floats | None, Floats | None] = None, None
 
     def has(self, probabilities: Array | None, discount: float) -> bool:
         own = self.dynamics.probabilities
@@ -52,21 +53,27 @@ class Derivative:
         self._backward(padded, changes.shape[1], keys=keys, listed=listed)
         return listed[:, : changes.shape[1]]
 
-    def stationary(self, changes: Floats) -> tuple[Floats, Floats]:
-        """At an infinite horizon, J times the changes, and dV."""
+    def stationary(self, changes: Floats, guess: Floats | None = None) -> tuple[Floats, Floats]:
+        """At an infinite horizon, J times the changes, and dV, for which it takes a `guess`."""
         padded, count = _padded(changes), changes.shape[1]
         advantages = np.zeros((1, *padded.shape))
-        values = self._backward(padded, count, advantages=advantages)
+        values = self._backward(padded, count, advantages=advantages, guess=guess)
         return advantages[0, :, :count], values[:, :count]
 
     def gram(self, changes: Floats, weights: Floats) -> Floats:
         """Σ_t (J_t Φ)ᵀ diag(w_t π_t) (J_t Φ), for the changes Φ and the weights w.
 
         Rounding in J enters squared, so an invisible change gives about 1e-30 and not 1e-16.
+        The array of changes must not be altered afterwards.
         """
         count, padded = changes.shape[1], _padded(changes, least=4)
         grams = np.zeros((self._sweeper.parts, padded.shape[1], padded.shape[1]))
-        self._backward(padded, count, weights, grams=grams)
+        # The scoring matrix and the Hessian differ only in their weights, and so share a solve.
+        last, values = self._last_gram
+        values = self._backward(
+            padded, count, weights, grams=grams, known=values if last is changes else None
+        )
+        self._last_gram = (changes, values) if self._solve else self._last_gram
         gram = grams.sum(axis=0)[:count, :count]
         return np.asarray(np.where(_IS_LOWER[:count, :count], gram, gram.T))
 
@@ -111,19 +118,25 @@ class Derivative:
         grams: Floats | None = None,
         keys: Positions | None = None,
         listed: Floats | None = None,
+        guess: Floats | None = None,
+        known: Floats | None = None,
     ) -> Floats:
         """Equation (1), from the last time to the first. Returns dV at the first.
 
-        The changes after the first `count` are zeros.
+        The changes after the first `count` are zeros. A stationary dV may be `known` already.
         """
         steps, width = len(self.policy), changes.shape[1]
         values = np.zeros((2, self.dynamics.n_states, width))
         given = self.discount, self.policy, self._solve is None, changes, values
         sweep = partial(self._share, self._sweeper.backward, steps, width, *given)
-        if self._solve is not None:
-            # With dV = 0 later, a step gives the mean change in each state: the right-hand side.
+        if known is not None:
+            values[1] = known
+        elif self._solve is not None:
+            # What a step adds to the guess is the right-hand side for the guess's error.
+            later = values[1, :, :count]
+            later[:] = 0 if guess is None else guess
             sweep(None, None, None, None, None)
-            values[1, :, :count] = self._solve(values[0, :, :count], False)
+            later += self._solve(values[0, :, :count] - later, False)
         sweep(weights, advantages, grams, keys, listed)
         return np.asarray(values[0])
 

@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import irlid
+from bench.families import FAMILIES
 from irlid.inference.models import read_model
+from irlid.inference.planning import Planning
 from irlid.tuning import tuned
 from tests.inference import plain_likelihood as plain
 
@@ -89,3 +91,17 @@ def test_a_choice_whose_probability_underflows_keeps_its_logarithm():
     )
     assert point.log_likelihood == -2000
     assert point.gradient().tolist() == [-1, 1]
+
+
+def test_a_guess_at_the_values_is_corrected():
+    """The random graph is iterated on, so an accuracy leaves an error that the next solve mends."""
+    domain, rng = FAMILIES["garnet"](24_000).domain(), np.random.default_rng(0)
+    setting = read_model(irlid.Expert(domain, math.inf, 0.9), "state-action", None).settings[0]
+    policy, changes = np.full(domain.n_pairs, 0.25), rng.normal(size=(domain.n_pairs, 2))
+    moves = domain.transitions().toarray().reshape(-1, 4, domain.n_states).mean(axis=1)
+    wanted = np.linalg.solve(np.eye(len(moves)) - 0.9 * moves, changes.reshape(-1, 4, 2).mean(1))
+    derivative, values, errors = Planning(setting).under(policy, 1e-3), None, []
+    for _ in range(5):
+        values = derivative.stationary(changes, values)[1]
+        errors.append(abs(values - wanted).max())
+    assert errors[0] > 1e-9 and errors[-1] < 1e-12
