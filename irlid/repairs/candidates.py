@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from irlid import budget, tuning
 from irlid.errors import InputError, UndecidedError
 from irlid.graph.verdict import examine
 from irlid.repairs.design import Design
@@ -33,23 +35,54 @@ def candidates(design: Design, found: Sequence[Design]) -> Iterator[Candidate]:
     unreachable = (dynamics.distance < 0) & ~dynamics.terminal
     can_trim = unreachable.any() and not dynamics.terminal[dynamics.initial].all()
     trimmed = design.without_unreachable() if can_trim else design
-    # Otherwise the reward class may already say all about the unreachable states.
-    base = trimmed if design.is_unrestricted else design
-
-    is_large = not is_searchable(design)
+    base = _base(design, trimmed)
     if design.has_features:
         yield partial(drop_features, design)
-    elif is_large and design.is_per_pair:
+    elif not is_searchable(design) and design.is_per_pair:
         # This takes no search, so it is at hand if the time runs out.
         yield partial(anchored, base)
     if base is not trimmed:
         yield partial(_with_horizon, design)
     yield partial(_with_horizon, trimmed)
-    if is_large and not design.has_features:
-        yield partial(known_in_groups, base)
+    if len(dynamics.target) > tuning.current().thorough_edges:
+        yield from (partial(_hurried, edit, found) for edit in _edits(design, trimmed, found, True))
+        if found:
+            return
+        # Copies have forgotten what the hurry left undecided.
+        design, trimmed = (replace(design), replace(trimmed)) if can_trim else [replace(design)] * 2
+    yield from _edits(design, trimmed, found, False)
+
+
+def _base(design: Design, trimmed: Design) -> Design:
+    """A restricted class may already say all about the unreachable states."""
+    return trimmed if design.is_unrestricted else design
+
+
+def _hurried(candidate: Candidate, found: Sequence[Design]) -> Design | None:
+    """Its audits leave out the slowest routes; and all that iterate, once a small repair is had."""
+    budget.check("trying a repair by the quicker routes")
+    skipped = {*tuning.current().skipped_routes, "whole_horizon", "long_elimination"}
+    if any(sum(change.size for change in fix.changes) <= FEW for fix in found):
+        skipped |= {"singular_values", "as_given"}
+    with tuning.tuned(skipped_routes=frozenset(skipped)):
+        fix = candidate()
+        return fix if fix and fix.is_identified else None
+
+
+def _edits(
+    design: Design, trimmed: Design, found: Sequence[Design], is_hurried: bool
+) -> Iterator[Candidate]:
+    """Those that change more than the horizon, the features or the unreachable states."""
+    base, is_large = _base(design, trimmed), not is_searchable(design)
+    by_groups = [partial(known_in_groups, base)] * (is_large and not design.has_features)
+    if not found:  # known pairs make an audit dear, so otherwise they wait
+        yield from by_groups
+        by_groups = []
     # Nobody has said what the features of a new action would be.
     if not (design.has_features or (is_large and found and _needs_no_rewiring(base, found))):
-        yield from _rewirings(Wiring(design), Wiring(trimmed) if can_trim else None)
+        reached = None if trimmed is design else Wiring(trimmed)
+        yield from _rewirings(Wiring(design), reached, is_hurried)
+    yield from by_groups
     yield partial(_with_more_starts, base)
     if base is not trimmed and not design.has_features:
         yield partial(fix_rewards, trimmed, FEW)
@@ -57,7 +90,10 @@ def candidates(design: Design, found: Sequence[Design]) -> Iterator[Candidate]:
     if not (is_large and min(known, default=math.inf) <= FEW):
         yield lambda: fix_rewards(base, FEW if found else math.inf)
     if design.horizon == math.inf and not design.has_features:
-        yield base.with_state_rewards if design.is_per_pair else partial(_with_all_stays, trimmed)
+        if design.is_per_pair:
+            yield base.with_state_rewards
+        elif not (is_large and any(fix.changes[-1].kind == "stay" for fix in found)):
+            yield partial(_with_all_stays, trimmed)
 
 
 def _needs_no_rewiring(design: Design, found: Sequence[Design]) -> bool:
@@ -72,7 +108,7 @@ def _needs_no_rewiring(design: Design, found: Sequence[Design]) -> bool:
     return False
 
 
-def _rewirings(whole: Wiring, trimmed: Wiring | None) -> Iterator[Candidate]:
+def _rewirings(whole: Wiring, trimmed: Wiring | None, is_hurried: bool) -> Iterator[Candidate]:
     tried = set()
 
     def finish(wiring: Wiring) -> Design | None:
@@ -81,7 +117,9 @@ def _rewirings(whole: Wiring, trimmed: Wiring | None) -> Iterator[Candidate]:
         if key in tried:
             return None
         tried.add(key)
-        wiring = wiring.tie()
+        if is_hurried and wiring.edges and _does_as_it_is(wiring.design):
+            return wiring.design
+        wiring = wiring.tie(is_hurried)
         return None if wiring.design is wiring.base else _with_horizon(wiring.design)
 
     if trimmed or not whole.findings.unreachable.any():
@@ -93,6 +131,17 @@ def _rewirings(whole: Wiring, trimmed: Wiring | None) -> Iterator[Candidate]:
         yield lambda: finish(trimmed.feed_sources())
     yield lambda: finish(whole.feed_sources())
     yield lambda: finish(whole.start_in_sources().stay_in_sources())
+
+
+def _does_as_it_is(design: Design) -> bool:
+    """Whether it is known to identify the reward at its own finite horizon."""
+    with suppress(UndecidedError):
+        return (
+            design.horizon not in ("some", math.inf)
+            and _may_identify(design)
+            and design.is_identified
+        )
+    return False
 
 
 def _with_horizon(design: Design) -> Design | None:

@@ -121,6 +121,10 @@ class Design:
     def is_unrestricted(self) -> bool:
         return self.is_per_pair and self.known is None
 
+    @property
+    def at_some_horizon(self) -> "Design":
+        return self if self.horizon == "some" else replace(self, horizon="some")
+
     def after(self, change: Change, **fields: Any) -> "Design":
         return replace(self, changes=(*self.changes, change), **fields)
 

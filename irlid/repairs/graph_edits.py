@@ -6,6 +6,7 @@ nothing where there is none.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from irlid._kernels.reach import distances
 from irlid.arrays import Array, Positions
 from irlid.budget import check
 from irlid.caching import cached_property
+from irlid.errors import UndecidedError
 from irlid.graph.verdict import Findings, examine
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
@@ -127,10 +129,15 @@ class Wiring:
                         yield wiring
                         break
 
-    def tie(self) -> "Wiring":
+    def tie(self, is_hurried: bool) -> "Wiring":
         """Once the graph is satisfied: actions that reveal what the probabilities still hide."""
         if self.dynamics.is_deterministic:
             return self
+        if is_hurried:
+            with suppress(UndecidedError):
+                if self.design.at_some_horizon.is_identified:
+                    return self
+            return self.stay_everywhere()
         if (tied := self._tie_one_by_one()) is not None:
             return tied
         everywhere = self.stay_everywhere()
@@ -144,11 +151,7 @@ class Wiring:
         """
         wiring, before = self, HOPELESS
         for left in range(MOST_TIES, -1, -1):
-            design = wiring.design
-            report = (
-                design if design.horizon == "some" else replace(design, horizon="some")
-            ).report
-            if report:
+            if report := wiring.design.at_some_horizon.report:
                 return wiring
             now = report.ambiguity_at_least
             if not left or now > left * max(before - now, 1) or (witness := report.witness) is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from irlid import budget
+from irlid import budget, tuning
 from irlid.audits.ambiguity import Ambiguity
 from irlid.audits.report import Report
 from irlid.errors import TimeLimitError, UndecidedError
@@ -88,7 +88,8 @@ def repair(
     found: list[Design] = []
     repairs: list[Repair] = []
     doubt = UndecidedError("the reward is not identifiable, and no small change was found to help")
-    with budget.time_limit(time_limit):
+    # Where audits are too dear to search with, a no is counted only if a candidate asks.
+    with budget.time_limit(time_limit), tuning.tuned(counted_edges=tuning.current().searched_edges):
         if design.is_identified:
             return []
         try:

@@ -51,7 +51,7 @@ def fix_rewards(design: Design, most: float) -> Design | None:
 def known_in_groups(design: Design) -> Design | None:
     """One known reward in each group of states, if bonuses on those are the only plain causes."""
     dynamics, kinds = design.domain.dynamics, {cause.kind for cause in design.outline.causes}
-    if not kinds <= {"start", "groups", "exogenous"}:
+    if not kinds or not kinds <= {"start", "groups", "exogenous"}:
         return None
     groups = find_groups(design.question, math.inf)
     states = np.union1d(groups.members, groups.starts)
