@@ -7,13 +7,17 @@ small models do not: growing buffers, threads, prefetching and blocks.
 import math
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import irlid
+from bench.families import FAMILIES
+from bench.graphs import cycle_with_chord, ring_of_groups
 from irlid import BitMatrix, Domain, Expert
+from irlid.tuning import tuned
 
 JOBS = {}
 
@@ -67,6 +71,7 @@ def graphs(n):
     chain = np.roll(np.arange(n), 1)[:, None]
     order = np.random.default_rng(n).permutation(n)
     tables = [random_table(n), grid_table(n), order[chain][order.argsort()], chain // 2 * 2]
+    tables.append(ring_of_groups(4 * n + 1024))
     domains = [Domain.from_successors(table, initial=0) for table in tables]
     return (
         [irlid.period(adjacency(table)) for table in tables],
@@ -126,7 +131,11 @@ def planning(n):
     experts = [Expert(domain, math.inf, discount) for discount in (0.9, 0.5)]
     policies = [irlid.soft_policy(domain, reward, math.inf, e.discount) for e in experts]
     finite = irlid.soft_policy(domain, reward, 9)
-    return irlid.recover(experts, policies).residual < 1e-6, round(finite.sum())
+    flow = FAMILIES["mountain_car"](n + 300).domain()
+    with tuned(fill_bytes=0):  # so that it iterates
+        patient = irlid.soft_policy(flow, np.cos(np.arange(flow.n_pairs)), math.inf, 0.99)
+    is_recovered = irlid.recover(experts, policies).residual < 1e-6
+    return is_recovered, round(finite.sum()), round(patient.sum())
 
 
 @job
@@ -155,6 +164,35 @@ def routes(n):
 
 
 @job
+def demonstrations(n):
+    table, rng = grid_table(n, stay=False), np.random.default_rng(n)
+    domain, state = Domain.from_successors(table, initial=irlid.ALL), np.arange(len(table))
+    action = np.where(table < 0, -1, rng.random(table.shape)).argmax(axis=1)
+    paths = np.column_stack([state, table[state, action]])
+    actions = np.column_stack([action, action[paths[:, 1]]]).ravel()
+    columns = {"episode": state.repeat(2), "state": paths.ravel(), "action": actions}
+    found = (
+        irlid.Demonstrations.from_paths(domain, paths),
+        irlid.load_demonstrations(columns, domain),
+    )
+    return [data.counts().sum() for data in found]
+
+
+@job
+def textbook_models(n):
+    found = []
+    for name in "bus", "lifecycle", "tandem", "mountain_car", "gambler", "road":
+        model = FAMILIES[name](n + 300)
+        domain, columns = model.domain(), model.features()
+        experts = [Expert(domain, math.inf, discount) for discount in (0.9, 0.5)]
+        for team, reward in (experts, "state-action"), (Expert(domain, 30, 0.9), columns):
+            with suppress(irlid.UndecidedError):  # at some sizes they lie near another answer
+                found.append(bool(irlid.audit_experts(team, reward=reward)))
+        found.append(round(irlid.soft_policy(domain, columns.sum(axis=1), math.inf, 0.9999).sum()))
+    return found
+
+
+@job
 def repairs(n):
     return len(irlid.repair(grid(n, stay=False), "some"))
 
@@ -162,6 +200,9 @@ def repairs(n):
 @job
 def covering(n):
     domains = grid(n // 16 + 4), Domain.from_successors(random_table(n // 16 + 4), initial=0)
+    ring = Domain.from_successors(cycle_with_chord(n // 16 + 9), initial=0)
+    shuffles = np.random.default_rng(n).permuted(np.indices((n // 40 + 9, 3))[0], axis=0)
+    domains += ring, Domain.from_successors(shuffles, initial=irlid.ALL)
     return [(irlid.mdp_cover_test(domain), irlid.covering_time(domain)) for domain in domains]
 
 
@@ -192,7 +233,10 @@ def ranks(n):
     left, right = rng.integers(-9, 10, (2, side, side - side // 10)).astype(float)
     large = (left[: side // 8] @ right[: side // 8].T).astype(int).astype(object) * 10**30 + 1
     cut = adjacency(random_table(n // 10 + 3))
-    return [irlid.exact_rank(matrix) for matrix in (left, left @ right.T, large, cut[:, 1:])]
+    mesh = adjacency(grid_table(n // 10 + 9))
+    long_rows = sparse.vstack([mesh[3:], rng.integers(1, 9, (3, mesh.shape[1]))])
+    matrices = left, left @ right.T, large, cut[:, 1:], long_rows
+    return [irlid.exact_rank(matrix) for matrix in matrices]
 
 
 @job

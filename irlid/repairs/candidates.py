@@ -109,7 +109,7 @@ def _needs_no_rewiring(design: Design, found: Sequence[Design]) -> bool:
 
 
 def _rewirings(whole: Wiring, trimmed: Wiring | None, is_hurried: bool) -> Iterator[Candidate]:
-    tried = set()
+    tried = set[object]()
 
     def finish(wiring: Wiring) -> Design | None:
         wiring = wiring.fold()
@@ -119,7 +119,13 @@ def _rewirings(whole: Wiring, trimmed: Wiring | None, is_hurried: bool) -> Itera
         tried.add(key)
         if is_hurried and wiring.edges and _does_as_it_is(wiring.design):
             return wiring.design
-        wiring = wiring.tie(is_hurried)
+        tied = wiring.tie(is_hurried)
+        if is_hurried and tied is not wiring:
+            # With a stay in every state, the ways of rewiring hardly differ.
+            if "stays" in tried:
+                return None
+            tried.add("stays")
+        wiring = tied
         return None if wiring.design is wiring.base else _with_horizon(wiring.design)
 
     if trimmed or not whole.findings.unreachable.any():

@@ -94,12 +94,17 @@ def test_a_large_life_cycle_gets_known_rewards(horizon, reward):
         assert kinds(fixes)[0][-1] == "known" and "link" not in str(kinds(fixes))
 
 
-def test_large_domains_get_repairs_that_the_oracle_accepts():
-    with tuned(searched_edges=0):
+@pytest.mark.parametrize("is_hurried", [False, True])
+def test_large_domains_get_repairs_that_the_oracle_accepts(is_hurried):
+    stages = []
+    with tuned(searched_edges=0, thorough_edges=0 if is_hurried else 1000), progress(stages.append):
         for seed in range(100):
             case = random_case(seed, horizons=(1, 2, 3, 5, math.inf))
             fixes = irlid.repair(case.domain, case.horizon, case.discount, **case.options)
             assert bool(fixes) == bool(case.ambiguity()) and all(map(oracle_agrees, fixes)), seed
+            fixes = irlid.repair(case.domain, "some", case.discount, **case.options)
+            assert all(map(oracle_agrees, fixes)), seed
+    assert any("quicker routes" in stage for stage in stages) == is_hurried
 
 
 def test_an_identifiable_reward_needs_none():
