@@ -69,7 +69,7 @@ class Tuning(NamedTuple):
 
     # Up to so many edges, audits are cheap enough for `repair` to search with.
     searched_edges: int = 4000
-    # Past so many, it tries new actions and known rewards by the slow routes only if all else fails.
+    # Past so many, new actions and known rewards get the slowest routes only if all else fails.
     thorough_edges: int = 50_000
 
     # `recover` starts with so many equations, doubles them freely up to the second number, and

@@ -109,7 +109,10 @@ def unstructured(n):
 def rounded(n):
     slip = 1 / math.pi**2
     domain = slippery(grid_table(n // 4 + 4), (1 - 2 * slip, slip, slip))
-    return outline(irlid.audit_experts([Expert(domain, math.inf, g) for g in (0.9, 0.5)]))
+    experts = [Expert(domain, math.inf, discount) for discount in (0.9, 0.5)]
+    with tuned(skipped_routes={"equal_rows", "cholesky", "forcing"}):
+        by_singular_values = irlid.audit_experts(experts).routes
+    return outline(irlid.audit_experts(experts)), by_singular_values
 
 
 @job
