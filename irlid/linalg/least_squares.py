@@ -28,7 +28,9 @@ from irlid.machine import in_threads
 
 # Added to the unit diagonal, it makes a singular normal matrix definite in spite of rounding.
 RIDGE, BLOCK_RIDGE = 1e-13, 1e-10
-MOST_STEPS, REFINEMENTS, PLAIN_REFINEMENTS = 50_000, 60, 4
+# These are shares of each column's own square, or of the last number if that is larger.
+LOW_RIDGES, FAINTEST_COLUMN = (1e-15, 4e-15, 2e-14), 1e-8
+MOST_STEPS, REFINEMENTS, FIRST_REFINEMENTS, PLAIN_REFINEMENTS = 50_000, 60, 6, 4
 # Normal equations are solved again and again, so the first solution is charged for so many.
 USUAL_SOLVES = 4
 # The gains fall by about so many digits in all. Their rate is taken after each so many steps.
@@ -74,7 +76,7 @@ class LeastSquares:
         self._transposed: Matrix = self._matrix.T.tocsr()
         self._shift = shift * self._scale**2 if shift else None
         self._block, self._hurry = block, hurry
-        self.is_factorised = False
+        self.is_factorised = self._is_lowered = False
 
     def solve(self, rhs: Floats, norm: float = 0.0) -> Floats:
         """An x of least cost, to the rounding of `rhs`, or of a vector of this `norm`."""
@@ -163,12 +165,34 @@ class LeastSquares:
             lu.factorise(self._normal[1].value)
             self.is_factorised = True
         padding = np.zeros(self._normal[1].height - n)
-        is_finished = self._descend(
-            point, lambda x: lu.solve(np.append(x, padding))[:n], range(REFINEMENTS), is_done
-        )
-        if must_finish and not is_finished:
-            raise SlowConvergenceError(f"a system of {n:,} unknowns is singular in floats")
+
+        def refine(steps: int) -> bool:
+            return self._descend(
+                point, lambda x: lu.solve(np.append(x, padding))[:n], range(steps), is_done
+            )
+
+        if must_finish:
+            if not refine(REFINEMENTS):
+                raise SlowConvergenceError(f"a system of {n:,} unknowns is singular in floats")
+        elif not refine(FIRST_REFINEMENTS):
+            self._lower_ridge()
+            refine(REFINEMENTS)
         return np.asarray(point.x * self._scale)
+
+    def _lower_ridge(self) -> None:
+        """Directions fainter than the ridge converge slowly. Take the least that keeps pivots."""
+        if self._is_lowered or self._shift is not None:
+            return
+        self._is_lowered = True
+        (lu, normal), n = self._normal, len(self._scale)
+        row = np.arange(normal.height, dtype=np.int32).repeat(np.diff(normal.start))
+        has_ridge, value = (row == normal.column) & (row < n), normal.value.copy()
+        squares = np.bincount(self._matrix.indices, self._matrix.data**2, n)
+        for ridge in LOW_RIDGES:
+            value[has_ridge] = squares + ridge * squares.clip(min=FAINTEST_COLUMN)
+            if lu.factorise(value) > 0:
+                return
+        lu.factorise(normal.value)
 
     def _while_quick(self, turns: Iterator[None], point: "_Point") -> Iterator[None]:
         """The turns, until the gains fall so slowly that those to come would pay for factors."""

@@ -65,7 +65,9 @@ def every_route(request):
 def visits_solved():
     """The numbers of visits to each state that `recover` tries."""
     tried = []
-    with progress(lambda stage: tried.extend(map(int, re.findall(r"last (\d+) visits", stage)))):
+    with progress(
+        lambda stage: tried.extend(map(int, re.findall(r"last (\d+) (?:visits|decisions)", stage)))
+    ):
         yield tried
 
 
@@ -177,6 +179,23 @@ def test_substitution_fits_every_family(family, kind):
     assert "substituting the values of earlier visits" in stages
     for time, row in enumerate(soft_policy(domain, found.reward, 6, 0.9) - policy):
         assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max(initial=0) < 1e-7
+
+
+@pytest.mark.parametrize("temperature", [0.5, 2])
+@pytest.mark.parametrize("size", [10_000, 40_000])
+def test_states_that_are_left_early_are_mended(size, temperature):
+    domain, stages = FAMILIES["mountain_car"](size).domain(), []
+    domain = domain.replace(initial=~domain.dynamics.terminal)
+    reward = random_reward(domain)[domain.dynamics.pair_state]
+    known = np.where(np.arange(len(reward)) % 997, np.nan, reward)
+    policy = soft_policy(domain, reward, 15, 0.9, temperature)
+    with tuned(cheap_equations=0), progress(stages.append):
+        found = recover(Expert(domain, 15, 0.9), policy, temperature, reward="state", known=known)
+    assert stages[-2] == "mending the states that are left early"
+    assert (found.reward == reward)[::997].all()
+    assert not np.ptp(found.reward.reshape(-1, 3), axis=1).any()
+    for time, row in enumerate(soft_policy(domain, found.reward, 15, 0.9, temperature) - policy):
+        assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max() < 1e-9
 
 
 def test_the_report_is_of_the_question_as_it_was_asked():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, diags_array, random_array
+from scipy.sparse import block_diag, csr_array, diags_array, random_array
 
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.least_squares import LeastSquares
@@ -67,3 +67,10 @@ def test_a_slow_iteration_that_cannot_end_in_factors_is_refused():
     path = diags_array([np.ones(500), -np.ones(499)], offsets=[0, 1], format="csr")
     with tuned(widest_factorised=0), pytest.raises(SlowConvergenceError, match="ill-conditioned"):
         LeastSquares(path, hurry=100).solve(np.ones(500))
+
+
+def test_directions_far_below_the_ridge_are_resolved():
+    rng, n = np.random.default_rng(0), 300
+    blocks = [[[1, 1], [1, 1 + gap]] for gap in np.geomspace(2e-8, 1e-5, n)]
+    matrix, x = csr_array(block_diag(blocks)), rng.standard_normal(2 * n)
+    assert abs(LeastSquares(matrix).solve(matrix @ x) - x).max() < 1e-5

@@ -51,14 +51,13 @@ class Observation:
             raise InputError(f"{name} must hold real numbers, not {array.dtype}")
         self._policy = np.atleast_2d(array)
 
-    def equations(self, visits: int) -> Equations:
-        """Those of the last `visits` times at which each state is seen."""
-        dynamics, n = self._dynamics, self._dynamics.n_states
+    def equations(self, visits: int, since: int = 0) -> Equations:
+        """Those of the last `visits` times at which each state is seen, from `since` on."""
         room = np.where(self._setting.seen, visits, 0)
         times, pairs, logs, is_complete = [], [], [], True
         for time in reversed(range(len(self._policy))):
             check()
-            if not room.any():
+            if not room.any() or time < since:
                 is_complete = False
                 break
             seen = self._seen(time)
@@ -70,14 +69,37 @@ class Observation:
                 pairs.append(pair)
                 times.append(np.full(len(pair), time))
                 logs.append(own)
-        none = np.empty(0, np.int64)
-        pair, when = np.concatenate([none, *pairs]), np.concatenate([none, *times])
+        return self._equations(times, pairs, logs, ~self._dynamics.terminal, is_complete)
 
-        # The unknown W_t(x) is keyed by t n + x. It is 0 at the horizon and on terminal states.
-        del pairs, times
+    def corrections(self, reward: Floats, temperature: float, states: Mask) -> Equations:
+        """Those of all visits to some states, for a change to `reward` that keeps other values."""
+        times, pairs, logs = [], [], []
+        for start, planned in self._plan(reward, temperature):
+            for time in reversed(range(start, start + len(planned))):
+                pair, own = self._read_states(time, self._seen(time) & states)
+                pairs.append(pair)
+                times.append(np.full(len(pair), time))
+                logs.append(own - planned[time - start, pair])
+        return self._equations(times, pairs, logs, states, False)
+
+    def _equations(
+        self,
+        times: list[Array],
+        pairs: list[Array],
+        logs: list[Floats],
+        has_value: Mask,
+        is_complete: bool,
+    ) -> Equations:
+        """It empties `times` and `pairs`, to save memory."""
+        dynamics, n, none = self._dynamics, self._dynamics.n_states, np.empty(0, np.int64)
+        pair, when = np.concatenate([none, *pairs]), np.concatenate([none, *times])
+        pairs.clear()
+        times.clear()
+
+        # The unknown W_t(x) is keyed by t n + x. It is 0 at the horizon, and outside `has_value`.
         moves = Csr.from_scipy(dynamics.matrix()).take(pair)
         later = (when + self._setting.is_finite).repeat(np.diff(moves.start))
-        free = ~dynamics.terminal[moves.column] & (later < self._setting.horizon)
+        free = has_value[moves.column] & (later < self._setting.horizon)
         keys = np.append(when * n + dynamics.pair_state[pair], (later * n + moves.column)[free])
         check()
         del later

@@ -3,35 +3,35 @@
 Wherever a policy is seen, r(x,a) = λ log π_t(a|x) + W_t(x) - γ Σ_y P(y|x,a) W_{t+1}(y), which is
 linear in r and the values W. A finite horizon repeats itself a great deal, so only the last few
 visits to each state are solved. Planning with the answer then checks it against all the rest, and
-the number of visits doubles until it passes, or until the rest would reveal nothing more.
+the number of visits grows until it passes, or until the rest would reveal nothing more.
 """
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import hstack
 
 from irlid import tuning
-from irlid.arrays import Array, Floats, Matrix
+from irlid.arrays import Array, Floats, Mask
 from irlid.budget import check
-from irlid.errors import InputError, UndecidedError
-from irlid.inference.recovery.observation import SUM_TOLERANCE, Equations, Observation, largest_log
-from irlid.inference.recovery.substitution import Substitution
+from irlid.errors import UndecidedError
+from irlid.inference.recovery.observation import SUM_TOLERANCE, Observation, largest_log
+from irlid.inference.recovery.system import System, coefficients_of, reward_of
 from irlid.linalg.chain import DivergentError
-from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import SlowConvergenceError
-from irlid.linalg.least_squares import LeastSquares
 from irlid.linalg.stoppable import triangle
 from irlid.problem.question import Question
-from irlid.problem.reward_space import RewardSpace
+from irlid.problem.setting import Setting
 
-PATIENT_VISITS, HURRIED_STEPS = 8, 1500
+PATIENT_VISITS = 8
 FEW_FEATURES, LAST_DECISIONS = 16, 3
 # Residuals that need no explaining, in units of the largest log probability.
 EXACT, ACCURATE = 1e-12, 1e-10
+# Mending the states that are left early may take so many equations for each pair.
+MOST_MENDED = 4
 # A unit change of reward that moves no log probability by more than this is invisible.
 INVISIBLE = 1e-9
 
@@ -44,17 +44,17 @@ class Fit(NamedTuple):
 
 def fit(question: Question, observations: Sequence[Observation], temperature: float) -> Fit:
     limits = tuning.current()
-    if question.n_pairs > limits.cheap_equations:
-        if found := _by_anchors(question, observations[0], temperature):
-            return found
-        with suppress(DivergentError, SlowConvergenceError):
-            if found := _by_policy_evaluation(question, observations, temperature):
-                return found
     # Further visits make the answer more accurate, and in a small system they cost little.
-    visits, last_leak = (
-        max(_fewest_visits(question), limits.first_equations // question.n_pairs),
-        math.inf,
-    )
+    visits = max(_fewest_visits(question), limits.first_equations // question.n_pairs)
+    if question.n_pairs > limits.cheap_equations:
+        with suppress(DivergentError, SlowConvergenceError):
+            if found := (
+                _by_policy_evaluation(question, observations, temperature)
+                or _by_anchors(question, observations[0], temperature)
+                or _by_last_layer(question, observations[0], temperature, visits)
+            ):
+                return found
+    last_leak = math.inf
     while True:
         check(f"solving the last {visits} visits to each state")
         parts = [observation.equations(visits) for observation in observations]
@@ -63,7 +63,7 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
         ]
         # Few visits can give a nearly square system, and more are then quicker to iterate on.
         hurry = bool(partial) and visits < PATIENT_VISITS
-        system = _System(question, parts, hurry)
+        system = System(question, parts, hurry)
         unit = 1 + largest_log(system.logs, temperature)
         try:
             reward, theta, values, unmet = system.solve(temperature)
@@ -76,11 +76,11 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
             observation.misfit(reward, temperature, guess)
             for observation, guess in zip(observations, values, strict=True)
         )
-        found = Fit(reward, _coefficients(question.rewards, theta), residual)
+        found = Fit(reward, coefficients_of(question.rewards, theta), residual)
         if not partial or residual <= EXACT * unit:
             return found
         if len(system.pair) > limits.cheap_equations:
-            if _is_one_finite_table(question) and residual > ACCURATE * unit:
+            if _is_one_table(question, "state-action") and residual > ACCURATE * unit:
                 completed = _completed(question, partial[0], reward, temperature)
                 found = min(found, completed, key=lambda each: each.residual)
             if found.residual <= max(ACCURATE * unit, 10 * unmet):
@@ -97,7 +97,9 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
                 f"the last {visits} visits to each state do not settle the reward, "
                 "and more would make the linear system too large"
             )
-        visits *= 2
+        del system
+        # On a mesh the cost grows as the cube of the visits, so the first steps are small.
+        visits += 1 if visits < 4 else visits
 
 
 def _fewest_visits(question: Question) -> int:
@@ -107,11 +109,15 @@ def _fewest_visits(question: Question) -> int:
     return 3 if is_random and question.n_pairs < 2.5 * unknowns else 2
 
 
-def _is_one_finite_table(question: Question) -> bool:
-    """One expert at a finite horizon, and a reward for each of its pairs."""
+def _is_one_table(question: Question, *kinds: str) -> bool:
+    """One expert at a finite horizon, on the question's own pairs, and a class of these kinds."""
     first, *others = question.settings
     is_alone = not others and first.positions is None
-    return is_alone and first.is_finite and question.rewards.kind == "state-action"
+    return is_alone and first.is_finite and question.rewards.kind in kinds
+
+
+def _checked(observation: Observation, reward: Floats, temperature: float) -> Fit:
+    return Fit(reward, None, observation.misfit(reward, temperature, reward[:0]))
 
 
 def _completed(
@@ -119,21 +125,74 @@ def _completed(
 ) -> Fit:
     check("fitting the last visit to each state")
     reward = observation.completed(reward, temperature, question.rewards.is_known)
-    return Fit(reward, None, observation.misfit(reward, temperature, reward[:0]))
+    return _checked(observation, reward, temperature)
 
 
 def _by_anchors(question: Question, observation: Observation, temperature: float) -> Fit | None:
     """With a known reward in each seen state, its last visit gives the rest, if those fit."""
     is_known, setting = question.rewards.is_known, question.settings[0]
-    if is_known is None or not _is_one_finite_table(question):
+    if is_known is None or not _is_one_table(question, "state-action"):
         return None
-    is_anchored = (
-        np.bincount(setting.dynamics.pair_state[is_known], minlength=len(setting.seen)) > 0
-    )
-    if not is_anchored[setting.seen].all():
+    anchors = np.bincount(setting.dynamics.pair_state[is_known], minlength=len(setting.seen))
+    if not anchors[setting.seen].all():
         return None
     found = _completed(question, observation, question.rewards.offset, temperature)
     return found if found.residual <= SUM_TOLERANCE else None
+
+
+def _by_last_layer(
+    question: Question, observation: Observation, temperature: float, visits: int
+) -> Fit | None:
+    """The fit from the last few times, mended where states are left early, if it is accurate.
+
+    The last visits to such states lack the values that tie them to the rest, so they make the
+    system larger and far worse conditioned. They get a system of their own, with all their visits.
+    """
+    if not _is_one_table(question, "state-action", "state"):
+        return None
+    (setting,), rewards = question.settings, question.rewards
+    if not (region := _around_early_states(setting)):
+        return None
+    check(f"solving the last {visits} decisions")
+    system = System(question, [observation.equations(visits, int(setting.horizon) - visits)], True)
+    unit = 1 + largest_log(system.logs, temperature)
+    reward, _, _, unmet = system.solve(temperature)
+    del system
+    enough = max(ACCURATE * unit, 10 * unmet)
+    if rewards.kind == "state-action":
+        found = _completed(question, observation, reward, temperature)
+        if found.residual <= enough:
+            return found
+    check("mending the states that are left early")
+    is_free = region[0][setting.dynamics.pair_state]
+    if rewards.is_known is not None:
+        is_free &= ~rewards.is_known
+    local = replace(question, rewards=rewards.with_known(np.where(is_free, np.nan, 0)))
+    system = System(local, [observation.corrections(reward, temperature, region[1])], True)
+    found = _checked(observation, reward + system.solve(temperature)[0], temperature)
+    return found if found.residual <= enough else None
+
+
+def _around_early_states(setting: Setting) -> tuple[Mask, Mask] | None:
+    """The states that are left early with their successors, and all that have or lead to those.
+
+    None if there are none, if they have too many visits, or if most states do not stay to the end.
+    """
+    dynamics, last, seen = setting.dynamics, setting.visits.last, setting.seen
+    is_free = seen & (last < setting.span - 1)
+    if setting.span != setting.horizon or not is_free.any():
+        return None
+    stays = seen & ~is_free & setting.layers[setting.span - 2]
+    if 2 * np.count_nonzero(stays) < np.count_nonzero(seen):
+        return None
+    source = np.arange(dynamics.n_states, dtype=np.int32).repeat(np.diff(dynamics.graph.start))
+    is_free[dynamics.target[is_free[source]]] = True
+    is_free &= seen
+    states = is_free.copy()
+    states[source[is_free[dynamics.target]]] = True
+    states &= seen
+    equations = (last[states] + 1.0) @ np.diff(dynamics.pair_start)[states]
+    return (is_free, states) if equations <= MOST_MENDED * dynamics.n_pairs else None
 
 
 def _by_policy_evaluation(
@@ -175,138 +234,9 @@ def _by_policy_evaluation(
     weights = (stack[:, -1] @ left[:, kept] / sizes[kept]) @ right[kept]
     with np.errstate(over="ignore"):
         theta = weights * temperature / scale[:-1]
-    coefficients, reward = _coefficients(rewards, theta), _reward(rewards, theta)
+    coefficients, reward = coefficients_of(rewards, theta), reward_of(rewards, theta)
     residual = max(
         observation.misfit(reward, temperature, own @ np.append(weights, -1) * temperature)
         for observation, own in zip(observations, values, strict=True)
     )
     return Fit(reward, coefficients, residual) if residual <= ACCURATE * max(largest) else None
-
-
-def _reward(rewards: RewardSpace, theta: Floats) -> Floats:
-    """With the known values unchanged by rounding."""
-    reward, known = rewards.reward(theta), rewards.known
-    return reward if known is None else np.where(np.isnan(known), reward, known)
-
-
-def _coefficients(rewards: RewardSpace, theta: Floats) -> Floats | None:
-    if rewards.features is None:
-        return None
-    if not np.isfinite(coefficients := rewards.coefficients(theta)).all():
-        raise InputError("the coefficients would overflow: scale the features up")
-    return coefficients
-
-
-class _System:
-    """All experts' equations. The unknowns are their values, and then the features' weights.
-
-    The entries of a table of rewards are no unknowns: each is the mean of what its rows ask for.
-    It empties `parts`, whose memory the solver needs.
-    """
-
-    def __init__(self, question: Question, parts: list[Equations], hurry: bool) -> None:
-        self.pair = np.concatenate([part.pair for part in parts])
-        self.logs = np.concatenate([part.logs for part in parts])
-        discounts = [setting.discount.value for setting in question.settings]
-        self.shaping = _shaping(parts, discounts)
-        self._rewards = rewards = question.rewards
-        self._rows = rewards.matrix[self.pair]
-        self._ends = np.cumsum([len(part.state) for part in parts])
-        blocks = [_shared_states(question, i)[part.state] for i, part in enumerate(parts)]
-        steps, group = HURRIED_STEPS if hurry else None, None
-        if rewards.features is None:
-            group = np.full(len(self.pair), -1, np.int32)
-            group[np.diff(self._rows.indptr) > 0] = self._rows.indices
-            self._count = np.bincount(self._rows.indices, minlength=rewards.dimension).clip(min=1)
-        self._unmix: Array | None = None
-        self._solver: LeastSquares | Substitution
-        is_long = len(self.pair) > tuning.current().cheap_equations
-        if group is not None and is_long and len(parts) == 1 and question.settings[0].is_finite:
-            own = parts.pop().present.indices
-            self._solver = Substitution(Csr.from_scipy(self.shaping), own, group, blocks[0], steps)
-            return
-        matrix: Matrix
-        if _differ_only_in_discount(question, parts):
-            # Only the difference of the two shapings matters, and it is u(x) - Pz for u = W1 - W2
-            # and z = γ1 W1 - γ2 W2. One unknown in each state is then tied to its neighbours,
-            # not two, which saves most of the factorisation.
-            self._unmix = np.linalg.inv(np.array([[1, -1], [discounts[0], -discounts[1]]]))
-            rows = Csr.from_scipy(hstack([-parts[0].present, parts[0].future], format="csr"))
-            matrix = rows._replace(start=np.pad(rows.start, (0, rows.height), "edge")).to_scipy()
-        else:
-            matrix = -self.shaping
-        parts.clear()
-        if rewards.features is not None:
-            # Features of any size must have squares that fit floats.
-            self._unit = np.zeros(rewards.dimension)
-            np.maximum.at(self._unit, self._rows.indices, abs(self._rows.data))
-            self._unit[self._unit == 0] = 1
-            check()
-            columns = self._rows.copy()
-            columns.data /= self._unit[columns.indices]
-            matrix = hstack([matrix, columns], format="csr")
-            blocks.append(np.arange(rewards.dimension) + question.n_pairs)
-        check()
-        self._solver = LeastSquares(matrix, 0, group, np.concatenate(blocks), steps)
-
-    def solve(self, temperature: float) -> tuple[Floats, Floats, list[Floats], float]:
-        """The reward, its θ, each expert's values, and the largest error in an equation."""
-        rewards = self._rewards
-        theta, values, unmet = self._solve(temperature * self.logs - rewards.offset[self.pair])
-        values_of_each = np.split(values, self._ends[:-1])
-        return _reward(rewards, theta), theta, values_of_each, unmet / temperature
-
-    def free_change(self) -> Floats:
-        """A generic change of reward among those that the equations do not notice."""
-        values = np.random.default_rng(0).standard_normal(self.shaping.shape[1])
-        return np.asarray(self._rewards.matrix @ self._solve(self.shaping @ values)[0])
-
-    def _solve(self, rhs: Floats) -> tuple[Floats, Floats, float]:
-        values, theta = np.split(self._solver.solve(rhs), self._ends[-1:])
-        if self._unmix is not None:
-            values = (self._unmix @ values.reshape(2, -1)).ravel()
-        wanted = rhs + self.shaping @ values
-        if self._rewards.features is None:
-            theta = self._rows.T @ wanted / self._count
-        else:
-            with np.errstate(over="ignore"):
-                theta = theta / self._unit
-            _coefficients(self._rewards, theta)
-        return theta, values, np.abs(wanted - self._rows @ theta).max(initial=0)
-
-
-def _shaping(parts: list[Equations], discounts: list[float]) -> Matrix:
-    """present - γ future, with each expert's own columns."""
-    shapings, width = [], 0
-    for part, discount in zip(parts, discounts, strict=True):
-        own = Csr.from_scipy(part.present - discount * part.future)
-        shapings.append(own._replace(column=own.column + width))
-        width += own.width
-        check()
-    return Csr.stack(shapings, width).to_scipy()
-
-
-def _differ_only_in_discount(question: Question, parts: list[Equations]) -> bool:
-    """Two stationary experts on the same dynamics, with any reward allowed."""
-    settings = question.settings
-    if (
-        len(parts) != 2
-        or not question.rewards.is_unrestricted
-        or any(s.is_finite for s in settings)
-    ):
-        return False
-    first, second = parts
-    return (
-        abs(settings[0].discount.value - settings[1].discount.value) > 1e-9
-        and np.array_equal(first.pair, second.pair)
-        and not (first.future - second.future).count_nonzero()
-    )
-
-
-def _shared_states(question: Question, expert: int) -> Array:
-    """A number below `n_pairs` for each of an expert's states, the same for every expert."""
-    setting = question.settings[expert]
-    first = setting.dynamics.pair_start[:-1].clip(max=setting.dynamics.n_pairs - 1)
-    owner = question.pair_state
-    pair: Array = first if setting.positions is None else setting.positions[first]
-    return np.searchsorted(owner, owner[pair])
