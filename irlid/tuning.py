@@ -70,7 +70,9 @@ class Tuning(NamedTuple):
     # Up to so many edges, audits are cheap enough for `repair` to search with.
     searched_edges: int = 4000
     # Past so many, new actions and known rewards get the slowest routes only if all else fails.
+    # Past the second number, so do other horizons.
     thorough_edges: int = 50_000
+    thorough_horizon_edges: int = 500_000
 
     # `recover` starts with so many equations, doubles them freely up to the second number, and
     # gives up at the third number of entries.

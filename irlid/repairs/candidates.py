@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -41,16 +42,24 @@ def candidates(design: Design, found: Sequence[Design]) -> Iterator[Candidate]:
     elif not is_searchable(design) and design.is_per_pair:
         # This takes no search, so it is at hand if the time runs out.
         yield partial(anchored, base)
-    if base is not trimmed:
-        yield partial(_with_horizon, design)
-    yield partial(_with_horizon, trimmed)
-    if len(dynamics.target) > tuning.current().thorough_edges:
-        yield from (partial(_hurried, edit, found) for edit in _edits(design, trimmed, found, True))
+    # Another horizon is the likeliest small repair, so it is the last to be hurried.
+    edges, limits, waiting = len(dynamics.target), tuning.current(), _horizons(design, trimmed)
+    if edges <= limits.thorough_horizon_edges:
+        yield from waiting
+    if edges > limits.thorough_edges:
+        yield from _hurried(chain(waiting, _edits(design, trimmed, found, True)), found)
         if found:
             return
         # Copies have forgotten what the hurry left undecided.
         design, trimmed = (replace(design), replace(trimmed)) if can_trim else [replace(design)] * 2
+    if edges > limits.thorough_horizon_edges:
+        yield from _horizons(design, trimmed)
     yield from _edits(design, trimmed, found, False)
+
+
+def _horizons(design: Design, trimmed: Design) -> Iterator[Candidate]:
+    for each in dict.fromkeys([_base(design, trimmed), trimmed]):
+        yield partial(_with_horizon, each)
 
 
 def _base(design: Design, trimmed: Design) -> Design:
@@ -58,15 +67,32 @@ def _base(design: Design, trimmed: Design) -> Design:
     return trimmed if design.is_unrestricted else design
 
 
-def _hurried(candidate: Candidate, found: Sequence[Design]) -> Design | None:
-    """Its audits leave out the slowest routes; and all that iterate, once a small repair is had."""
-    budget.check("trying a repair by the quicker routes")
-    skipped = {*tuning.current().skipped_routes, "whole_horizon", "long_elimination"}
-    if any(sum(change.size for change in fix.changes) <= FEW for fix in found):
-        skipped |= {"singular_values", "as_given"}
-    with tuning.tuned(skipped_routes=frozenset(skipped)):
-        fix = candidate()
-        return fix if fix and fix.is_identified else None
+def _hurried(candidates: Iterator[Candidate], found: Sequence[Design]) -> Iterator[Candidate]:
+    """Their audits leave out the slowest routes, and once a small repair is had all that iterate."""
+
+    def quick_routes() -> AbstractContextManager[None]:
+        budget.check("trying a repair by the quicker routes")
+        skipped = {
+            *tuning.current().skipped_routes,
+            "as_given",
+            "whole_horizon",
+            "long_elimination",
+        }
+        if any(sum(change.size for change in fix.changes) <= FEW for fix in found):
+            skipped.add("singular_values")
+        return tuning.tuned(skipped_routes=frozenset(skipped))
+
+    def confirmed(candidate: Candidate) -> Design | None:
+        with quick_routes():
+            fix = candidate()
+            return fix if fix and fix.is_identified else None
+
+    while True:
+        with quick_routes():  # choosing the next may take an audit too
+            candidate = next(candidates, None)
+        if candidate is None:
+            return
+        yield partial(confirmed, candidate)
 
 
 def _edits(
@@ -109,23 +135,21 @@ def _needs_no_rewiring(design: Design, found: Sequence[Design]) -> bool:
 
 
 def _rewirings(whole: Wiring, trimmed: Wiring | None, is_hurried: bool) -> Iterator[Candidate]:
-    tried = set[object]()
+    tried, has_all_stays = set(), False
 
     def finish(wiring: Wiring) -> Design | None:
+        nonlocal has_all_stays
+        if has_all_stays:  # the other rewirings would need them too, and then hardly differ
+            return None
         wiring = wiring.fold()
         key = tuple(change.description for change in wiring.design.changes)
         if key in tried:
             return None
         tried.add(key)
-        if is_hurried and wiring.edges and _does_as_it_is(wiring.design):
-            return wiring.design
-        tied = wiring.tie(is_hurried)
-        if is_hurried and tied is not wiring:
-            # With a stay in every state, the ways of rewiring hardly differ.
-            if "stays" in tried:
-                return None
-            tried.add("stays")
-        wiring = tied
+        if not is_hurried:
+            wiring = wiring.tie()
+        elif not _is_enough(wiring.design):
+            wiring, has_all_stays = wiring.stay_everywhere(), True
         return None if wiring.design is wiring.base else _with_horizon(wiring.design)
 
     if trimmed or not whole.findings.unreachable.any():
@@ -139,14 +163,14 @@ def _rewirings(whole: Wiring, trimmed: Wiring | None, is_hurried: bool) -> Itera
     yield lambda: finish(whole.start_in_sources().stay_in_sources())
 
 
-def _does_as_it_is(design: Design) -> bool:
-    """Whether it is known to identify the reward at its own finite horizon."""
+def _is_enough(design: Design) -> bool:
+    """Whether a design that satisfies the graph is known to need at most another horizon."""
+    if design.domain.is_deterministic:
+        return True
     with suppress(UndecidedError):
-        return (
-            design.horizon not in ("some", math.inf)
-            and _may_identify(design)
-            and design.is_identified
-        )
+        if design.horizon != math.inf and _may_identify(design) and design.is_identified:
+            return True
+        return design.at_some_horizon.is_identified
     return False
 
 
@@ -166,13 +190,9 @@ def _with_horizon(design: Design) -> Design | None:
     if is_costly and design.is_unrestricted and (first := design.domain.layers().full_from()):
         dynamics = design.domain.dynamics
         first = max(first, int(dynamics.distance[~dynamics.terminal].max()) + 1)
-        with suppress(UndecidedError):
-            for horizon in first, first + 1:
-                if (
-                    horizon != design.horizon
-                    and (early := design.at_horizon(horizon)).is_identified
-                ):
-                    return early
+        for horizon in first, first + 1:
+            if horizon != design.horizon and (early := design.at_horizon(horizon)).is_identified:
+                return early
     return design.at_least_horizon()
 
 

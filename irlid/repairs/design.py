@@ -15,6 +15,7 @@ from irlid.audits.report import Report, report_on
 from irlid.audits.wording import decisions
 from irlid.budget import check
 from irlid.caching import cached_property
+from irlid.errors import UndecidedError
 from irlid.model.domain import Domain, require_domain
 from irlid.model.per_pair import per_pair
 from irlid.model.reward_class import read_reward_class
@@ -78,9 +79,19 @@ class Design:
     @cached_property
     def report(self) -> Report:
         check()
-        if self.horizon == "some":
+        if self.horizon != "some":
+            return report_on([self._expert], self._ambiguity)
+        if isinstance(found := self._search, UndecidedError):
+            raise found
+        return found
+
+    @cached_property
+    def _search(self) -> Report | UndecidedError:
+        """A search that is withheld is kept too, as several candidates may ask for it."""
+        try:
             return audit(self.domain, "some", self.discount, **self._options)
-        return report_on([self._expert], self._ambiguity)
+        except UndecidedError as error:
+            return error.with_traceback(None)
 
     @cached_property
     def outline(self) -> Report:

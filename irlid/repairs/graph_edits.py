@@ -6,7 +6,6 @@ nothing where there is none.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from irlid._kernels.reach import distances
 from irlid.arrays import Array, Positions
 from irlid.budget import check
 from irlid.caching import cached_property
-from irlid.errors import UndecidedError
 from irlid.graph.verdict import Findings, examine
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
@@ -129,15 +127,10 @@ class Wiring:
                         yield wiring
                         break
 
-    def tie(self, is_hurried: bool) -> "Wiring":
+    def tie(self) -> "Wiring":
         """Once the graph is satisfied: actions that reveal what the probabilities still hide."""
         if self.dynamics.is_deterministic:
             return self
-        if is_hurried:
-            with suppress(UndecidedError):
-                if self.design.at_some_horizon.is_identified:
-                    return self
-            return self.stay_everywhere()
         if (tied := self._tie_one_by_one()) is not None:
             return tied
         everywhere = self.stay_everywhere()

@@ -97,7 +97,8 @@ def test_a_large_life_cycle_gets_known_rewards(horizon, reward):
 @pytest.mark.parametrize("is_hurried", [False, True])
 def test_large_domains_get_repairs_that_the_oracle_accepts(is_hurried):
     stages = []
-    with tuned(searched_edges=0, thorough_edges=0 if is_hurried else 1000), progress(stages.append):
+    hurry = {"thorough_edges": 0, "thorough_horizon_edges": 10} if is_hurried else {}
+    with tuned(searched_edges=0, **hurry), progress(stages.append):
         for seed in range(100):
             case = random_case(seed, horizons=(1, 2, 3, 5, math.inf))
             fixes = irlid.repair(case.domain, case.horizon, case.discount, **case.options)
