@@ -372,12 +372,21 @@ PLOTTED = {
     "freedom": lambda case: [case.audit("inf")],
     "summary": lambda case: [case.audit("20")],
     "ambiguity": lambda case: [case.domain, DISCOUNT],
-    "episodes": lambda case: [case.domain, DISCOUNT],
     "classes": lambda case: [case.domain],
     "reward": lambda case: [case.domain, case.reward],
     # It has the panels of `coefficients`, `reward` and `standard_errors`.
     "summary of a fit": lambda case: [_fitted(case)],
 }
+
+
+@call("plot episodes", SLOW)
+def _(case):
+    """At short horizons, as it holds a policy for each decision."""
+    from irlid import plot
+
+    options = case.options("features") | {"at": case.reward, "horizons": [5, 10, SHORT]}
+    draw = partial(plot.episodes, case.everywhere, DISCOUNT, **options)
+    return lambda: draw().savefig(io.BytesIO(), format="png")
 
 
 @call("save_html", SLOW)
