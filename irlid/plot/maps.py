@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LogNorm, Normalize, to_rgba, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from irlid.arrays import Floats, Mask, States
+from irlid.arrays import Floats, Mask, Positions, States
 from irlid.plot import style
 from irlid.plot.canvas import Canvas, Paint, key
 
@@ -46,7 +46,7 @@ def draw_freedom(axes: Axes, canvas: Canvas, freedom: Floats, is_relative: bool 
     fixed = "fixed, up to a constant" if is_relative else "fixed"
     special = [(0, style.FIXED, fixed), (np.nan, style.GREY, "hidden by rounding")]
     scale = Scale(style.FREE, Normalize(0, 1), "how free", special)
-    free, live = len(np.unique(dynamics.pair_state[freedom > 0])), int((~dynamics.terminal).sum())
+    free, live = len(_states_of(canvas, freedom > 0)), int((~dynamics.terminal).sum())
     is_unsure = bool(np.isnan(freedom).any())
     if free == live:
         title = "Some reward is free in every state"
@@ -157,7 +157,7 @@ def _draw_pairs(
         title += f"\n(each place shows the {extreme or 'mean'} of {' and '.join(summed)})"
     own = canvas.paint(axes, paint)
     if stands_out is not None and stands_out.any():
-        canvas.highlight(axes, np.unique(state[stands_out]), paint, scale.colours is style.SIGNED)
+        canvas.highlight(axes, _states_of(canvas, stands_out), paint, scale.colours is style.SIGNED)
     canvas.finish(
         axes, title, _explain(axes, scale, values if is_by_pair else of_state[live]) + own
     )
@@ -172,6 +172,10 @@ def _explain(axes: Axes, scale: Scale, values: Floats, is_whole: bool = False) -
         bar.set_label(scale.label, fontsize="small")
         place.tick_params(labelsize="small")
     return [key(c, words) for value, c, words in scale.special if _equal(values, value).any()]
+
+
+def _states_of(canvas: Canvas, pairs: Mask) -> Positions:
+    return np.flatnonzero(np.bincount(canvas.dynamics.pair_state[pairs]))
 
 
 def _equal(values: Floats, value: float) -> Mask:

@@ -68,7 +68,7 @@ def _base(design: Design, trimmed: Design) -> Design:
 
 
 def _hurried(candidates: Iterator[Candidate], found: Sequence[Design]) -> Iterator[Candidate]:
-    """Their audits leave out the slowest routes, and once a small repair is had all that iterate."""
+    """Their audits leave out the slowest routes, and after a small repair all that iterate."""
 
     def quick_routes() -> AbstractContextManager[None]:
         budget.check("trying a repair by the quicker routes")
