@@ -275,7 +275,7 @@ def test_a_small_system_serves_a_rounded_policy_and_sees_one_wrong_state(family,
     features = rng.normal(size=(domain.n_pairs, 3))
     logs = irlid.soft_policy(domain, features @ [1, -1, 0.5], horizon, 0.8, log=True)
     with tuned(narrow_from_entries=0):
-        found, _, is_whole = with_stages(domain, logs.round(7), horizon, reward=features)
+        found, _, is_whole = with_stages(domain, np.float32(logs), horizon, reward=features)
     assert found == pytest.approx([0.8], abs=1e-6)
     assert not is_whole
     own = np.flatnonzero(domain.dynamics.pair_state == domain.dynamics.pair_state[-1])

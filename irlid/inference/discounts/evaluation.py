@@ -20,7 +20,7 @@ from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.stoppable import triangle
 from irlid.problem.question import Question
 
-MOST_ROUNDS, MOST_DECISIONS, LOUDEST = 6, 32, 250
+MOST_ROUNDS, MOST_DECISIONS, LOUDEST, BLOCK = 6, 32, 250, 1 << 15
 # A step of the discount that is so short leaves an error of less than a float's last digits.
 SHORT_STEP = 1e-8
 
@@ -45,7 +45,8 @@ class Evaluation:
         self.columns = np.empty((len(pair), rewards.dimension + 1))
         features = rewards.matrix.toarray()
         unit = abs(features).max(axis=0).clip(min=np.finfo(float).tiny)
-        self.columns[:, :-1] = (features / unit)[pair]
+        for column, feature, size in zip(self.columns.T, features.T, unit, strict=False):
+            column[:] = feature[pair] / size
         self.columns[:, -1] = equations.logs - rewards.offset[pair] / temperature
         self.unit, self.temperature = unit, temperature
         self.owner, self.future = equations.present.indices, Csr.from_scipy(equations.future)
@@ -70,9 +71,9 @@ class Evaluation:
     @cached_property
     def loudest(self) -> Positions:
         """The equations that a discount of 0 fits worst, in order. They tend to tell most."""
-        left = self.columns - self._policy.apply(self.columns, 0)[self.owner]
-        left *= self._weight
-        sizes = abs(left @ np.append(_least_squares(triangle(left)), -1))
+        values = self._policy.apply(self.columns, 0)
+        mix = np.append(_least_squares(self._triangle(0.0, (self.columns, values))), -1)
+        sizes = abs(self.columns @ mix - (values @ mix)[self.owner]) * self._weight[:, 0]
         worst = np.argpartition(-sizes, min(LOUDEST, len(sizes) - 1))[:LOUDEST]
         return np.asarray(worst[(-sizes[worst]).argsort()])
 
@@ -84,14 +85,12 @@ class Evaluation:
         try:
             for _ in range(MOST_ROUNDS):
                 check(f"trying the discount {discount:.6g}")
-                values, left = self._advantages(self.columns, discount)
-                left *= self._weight
-                mix = np.append(_least_squares(triangle(left)), -1)
+                own = self.columns, (values := self._values(self.columns, discount))
+                mix = np.append(_least_squares(self._triangle(discount, own)), -1)
                 # To first order, a change of the discount acts as one more feature, P W.
                 later = self.future.apply(values @ mix[:, None], 0)
-                moved, slope = self._advantages(later, discount)
-                found = _least_squares(triangle(np.hstack([slope * self._weight, left])))
-                del left
+                moved = self._values(later, discount)
+                found = _least_squares(self._triangle(discount, (later, moved), own))
                 step = min(max(float(found[0]), -discount), 1 - discount)
                 if step == found[0]:
                     mix[:-1] = found[1:]
@@ -111,22 +110,31 @@ class Evaluation:
             return None
         return Root(discount, mix[:-1] / self.unit * self.temperature)
 
-    def _advantages(self, columns: Floats, discount: float) -> tuple[Floats, Floats]:
-        """The values of some rewards under the policy, and what those leave of the rewards."""
-        values = self._values(self._policy.apply(columns, 0), discount)
-        left = self.future.apply(discount * values, 0)
-        left += columns
-        left -= values[self.owner]
-        return values, left
+    def _triangle(self, discount: float, *parts: tuple[Floats, Floats]) -> Floats:
+        """R of what the values leave of the rewards, for some pairs of those side by side."""
+        triangles = []
+        for top in range(0, len(self.owner), BLOCK):
+            rows = np.arange(top, min(top + BLOCK, len(self.owner)))
+            future, block = self.future.take(rows), slice(top, top + BLOCK)
+            left = [
+                rewards[block] + discount * future.apply(values, 0) - values[self.owner[block]]
+                for rewards, values in parts
+            ]
+            triangles.append(triangle(np.hstack(left) * self._weight[block]))
+        return triangle(np.concatenate(triangles))
 
-    def _values(self, means: Floats, discount: float) -> Floats:
+    def _values(self, rewards: Floats, discount: float) -> Floats:
+        """Those of each column, under the policy."""
         (setting,), equations = self.question.settings, self._equations
+        means = self._policy.apply(rewards, 0)
         dynamics = setting.dynamics
         if setting.is_finite:
-            values = means
+            values, moves = means, self._policy.times(self.future, 0)
             for _ in range(self._depth):
                 check()
-                values = means + discount * self._policy.apply(self.future.apply(values, 0), 0)
+                values = moves.apply(values, 0)
+                values *= discount
+                values += means
             return values
         policy = np.zeros(dynamics.n_pairs)
         policy[equations.pair] = np.exp(equations.logs)

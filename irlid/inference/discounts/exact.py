@@ -1,6 +1,7 @@
 """`discounts`: every discount at which some reward of a class gives a policy."""
 
 import math
+from collections.abc import Callable
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
@@ -77,6 +78,7 @@ def discounts(
             given.astype(np.float64)
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"the policy must hold real numbers: {error}") from None
+    tolerance_of = _tolerance(given, log, stated)
     is_endless = not setting.is_finite and not setting.ends_early
     visits = max(3, FIRST_EQUATIONS // domain.n_pairs)
     allows_one, places = at(1.0).trapped_state() is None, None
@@ -84,7 +86,7 @@ def discounts(
     def gives_policy(discount: float, theta: Floats) -> bool:
         found = rewards.reward(theta)
         whole = Observation(domain, at(discount), given, log, "the policy")
-        return whole.misfit(found, temperature, found[:0]) <= 4 * float(tolerance.min(initial=1))
+        return whole.misfit(found, temperature, found[:0], tolerance_of) <= 4
 
     def is_confirmed(discount: float, theta: Floats) -> bool:
         is_limit = not allows_one and discount > 1 - 1e-9
@@ -94,7 +96,7 @@ def discounts(
     # few decisions narrow it further, and planning over the whole horizon confirms what is left.
     while True:
         equations = observation.equations(visits)
-        tolerance = _tolerance(given, log, equations.logs, stated)
+        tolerance = tolerance_of(equations.logs)
         system = equations, question, temperature, tolerance, is_endless
         entries = equations.present.nnz + equations.future.nnz
         if places is None and entries > tuning.current().narrow_from_entries:
@@ -142,19 +144,22 @@ def _has_free_values(
     return fit(question, [observation], temperature).residual <= tolerance
 
 
-def _tolerance(given: Any, log: bool, logs: Floats, stated: float | None) -> Floats:
-    """The error that each of these log probabilities may have."""
+def _tolerance(given: Any, log: bool, stated: float | None) -> Callable[[Floats], Floats]:
+    """The function that gives the error that each of some log probabilities may have."""
     from irlid.inference.discounts.search import EXACT
 
-    if stated is not None:
-        return np.full(len(logs), max(stated, EXACT))
-    numbers = abs(given.astype(np.float64)).ravel()
-    numbers = numbers[np.isfinite(numbers) & (numbers > 0)]
-    if not len(numbers):
-        return np.full(len(logs), EXACT)
-    rounding = rounding_of_floats(numbers)
-    # The rounding is the larger of a fixed step and a fixed share. Rows were divided by their sums,
-    # which may double an error.
-    step, share = rounding.min(), (rounding / numbers).min()
-    errors = (step, share * abs(logs)) if log else (step * np.exp(-logs.clip(min=-700)), share)
-    return np.asarray(np.maximum(2 * np.maximum(*errors), EXACT))
+    step = share = 0.0
+    if stated is None:
+        numbers = given.astype(np.float64, copy=False).ravel()
+        numbers = abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+        if len(numbers):
+            # The rounding is the larger of a fixed step and a fixed share.
+            rounding = rounding_of_floats(numbers)
+            step, share = rounding.min(), rounding.max() / numbers.max()
+
+    def tolerance(logs: Floats) -> Floats:
+        errors = (step, share * abs(logs)) if log else (step * np.exp(-logs.clip(min=-700)), share)
+        # Rows were divided by their sums, which may double an error.
+        return np.asarray(np.maximum(2 * np.maximum(*errors), max(stated or 0, EXACT)))
+
+    return tolerance
