@@ -335,7 +335,9 @@ def _(case, verb):
     acting = np.flatnonzero(~case.domain.dynamics.terminal)
     trips = case.domain, rng.choice(acting, 10), rng.choice(acting, 10)
     routes = irlid.Routes(*trips)
-    lengths = 1 + rng.random((routes.domain.n_pairs, 2))
+    # Without a toll on hubs, driving in circles around one would have an infinite value.
+    degree = np.diff(case.domain.dynamics.pair_start)[case.domain.dynamics.pair_state]
+    lengths = 1 + rng.random((len(degree), 2)) + np.log(degree / 20).clip(min=0)[:, None] / 3
     if verb == "audit":
         return lambda: _verdict(irlid.audit_experts(irlid.Routes(*trips), reward=lengths))
     data = irlid.simulate(routes, lengths @ [-2, -1], 1000, seed=0)

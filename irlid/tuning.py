@@ -84,6 +84,10 @@ class Tuning(NamedTuple):
     sweep_work_per_thread: int = 500_000
     # `information` and `fit` form matrices over at most so many parameters, and else iterate.
     most_dense_parameters: int = 3000
+    # Routes are summed by sweeps if a factorisation takes more products, for 32 destinations.
+    swept_routes_price: float = 300
+    # From so many links, a fit starts from a sample even of a few destinations.
+    sampled_route_links: int = 50_000
     # A fit whose rewards run away is given up after so many steps, over its parameters squared.
     runaway_work: float = 1.2e7
     # If its equations have more entries, `discounts` first searches so many that are near a state.

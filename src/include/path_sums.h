@@ -102,9 +102,10 @@ SIMD_INLINE void sum_states(const Sums *s, ptrdiff_t width, int job, ptrdiff_t x
     }
 }
 
-/* With the usual width as a constant, a row stays in registers. */
+/* With a usual width as a constant, a row stays in registers. */
 SIMD_COPIES(void, sums, (const Sums *s, int job, ptrdiff_t x, ptrdiff_t end),
             if (s->width == MOST_WIDTH) sum_states(s, MOST_WIDTH, job, x, end);
+            else if (s->width == 1) sum_states(s, 1, job, x, end);
             else sum_states(s, s->width, job, x, end))
 
 #undef ROW

@@ -10,6 +10,7 @@ import irlid
 from irlid import Demonstrations, Domain, InputError, Routes
 from irlid.inference.routes.model import RouteModel
 from irlid.inference.routes.paths import read_paths
+from irlid.tuning import tuned
 from tests.models import reference
 from tests.problem.networks import Network, random_network
 from tests.problem.test_merged_routes import grid
@@ -198,3 +199,14 @@ def test_a_hessian_formed_with_the_values_is_the_same(scale, turns):
     assert (second.curvature("hessian").last is not None) == is_shared and (is_shared or scale > 1)
     assert second.curvature("hessian").matrix(features) == pytest.approx(wanted, abs=1e-8)
     assert second.gradient() == pytest.approx(first.gradient(), abs=1e-8)
+
+
+def test_a_large_network_starts_from_its_busiest_destination():
+    routes, features, reward = town()
+    paths, stages = irlid.simulate(routes, reward, 200, seed=0), []
+    plain = irlid.fit(routes, paths, reward=features)
+    with tuned(sampled_route_links=0), irlid.budget.progress(stages.append):
+        sampled = irlid.fit(routes, paths, reward=features)
+    assert sum(stage.startswith("fitting: step 1,") for stage in stages) == 2
+    assert sampled.coefficients == pytest.approx(plain.coefficients, abs=1e-6)
+    assert sampled.standard_errors == pytest.approx(plain.standard_errors, rel=1e-4)

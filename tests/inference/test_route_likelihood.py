@@ -1,13 +1,18 @@
 """The likelihood of paths and its derivatives, against plain value iteration."""
 
+import math
 import random
 
 import numpy as np
 import pytest
 
+from bench.families import FAMILIES
+from irlid import budget
 from irlid.inference.demonstrations import Demonstrations
 from irlid.inference.routes.likelihood import RouteLikelihood
+from irlid.inference.routes.links import Links
 from irlid.inference.routes.paths import read_paths
+from irlid.linalg.chain import DivergentError
 from irlid.tuning import tuned
 from tests.inference import plain_routes
 from tests.problem.networks import Network, random_network
@@ -53,6 +58,19 @@ def check_point(network, routes, turns, paths, reward, weight, rng):
     return point
 
 
+@pytest.fixture(params=["factors", "sweeps"])
+def _method(request):
+    """Runs a test with each way to sum the paths."""
+    stages, price = [], math.inf if request.param == "factors" else 0
+    with tuned(swept_routes_price=price), budget.progress(stages.append):
+        yield
+    assert ("summing the paths by sweeps" in stages) == (request.param == "sweeps")
+
+
+both_ways = pytest.mark.usefixtures("_method")
+
+
+@both_ways
 @pytest.mark.parametrize("discount", [1, 0.7])
 @pytest.mark.parametrize("turns", [False, True])
 def test_values_and_derivatives(turns, discount):
@@ -97,6 +115,7 @@ def ladder(length):
     return Network(links, set(), [(x, y) for x in (0, 2 * length - 1) for y in range(2 * length)])
 
 
+@both_ways
 @pytest.mark.parametrize("turns", [False, True])
 def test_long_trips_do_not_underflow(turns):
     network, numbers = ladder(14), np.random.default_rng(4)
@@ -112,8 +131,12 @@ def test_long_trips_do_not_underflow(turns):
     groups = check_point(network, routes, turns, paths, reward, weight, numbers).values.groups
     assert [len(group.destinations) for group in groups] == [1, 3]
     assert not any(group.is_own for group in groups)
+    with budget.progress((stages := []).append):
+        likelihood_of(routes, paths).at(reward)
+    assert "finding the cheapest paths" in stages
 
 
+@both_ways
 def test_each_destination_may_be_finite_where_the_sum_over_all_paths_is_not():
     network = Network(
         [(x, y, y) for x in range(3) for y in range(3) if x != y], set(), [(0, 1), (0, 2)]
@@ -123,3 +146,26 @@ def test_each_destination_may_be_finite_where_the_sum_over_all_paths_is_not():
     point = check_point(network, routes, False, paths, np.full(6, -0.4), np.ones(4), numbers)
     assert [group.is_own for group in point.values.groups] == [True, True]
     assert likelihood_of(routes, paths).at(np.full(6, 0.1)) is None
+
+
+@pytest.mark.parametrize("radius", [0.3, 0.999, 1.001, 1.5, 50])
+def test_sweeps_give_the_inverse_or_see_that_there_is_none(radius):
+    dynamics, rng = FAMILIES["powerlaw"](400).domain().dynamics, np.random.default_rng(0)
+    weights, matrix = rng.random(dynamics.n_pairs) ** 8, np.zeros((dynamics.n_states,) * 2)
+    np.add.at(matrix, (dynamics.pair_state, dynamics.target), weights)
+    scale = radius / abs(np.linalg.eigvals(matrix)).max()
+    with tuned(swept_routes_price=0):
+        links = Links(dynamics, np.ones(dynamics.n_pairs, bool), 1)
+
+    def solved(transposed):
+        links.follow(weights * scale, 1.0)
+        links.solve(columns := np.eye(len(matrix), 7), transposed)
+        return columns
+
+    if radius > 1:
+        with pytest.raises(DivergentError):
+            solved(False)
+        return
+    inverse = np.linalg.inv(np.eye(len(matrix)) - scale * matrix)
+    np.testing.assert_allclose(solved(False), inverse[:, :7], rtol=1e-8)
+    np.testing.assert_allclose(solved(True), inverse.T[:, :7], rtol=1e-8)

@@ -17,7 +17,7 @@ import numpy as np
 from irlid import tuning
 from irlid._kernels.path_sums import PathSums, add_columns
 from irlid.arrays import Array, Floats, States
-from irlid.linalg.chain import Chain
+from irlid.inference.routes.links import Links
 from irlid.problem.trips import Trips
 
 SMALLEST = 1e-300  # a smaller z counts as 0
@@ -34,15 +34,15 @@ class Group(NamedTuple):
 class Block:
     """Some destinations of a group. Arrays over states have a column for each.
 
-    `chain` holds the factors of I - γM for these `weights`. `returns` is the largest G(end, end):
+    `links` follows these `weights`. `returns` is the largest G(end, end):
     about so many rounding errors are in the results.
     """
 
     def __init__(
-        self, trips: Trips, chain: Chain, weights: Floats, discount: float, group: Group
+        self, trips: Trips, links: Links, weights: Floats, discount: float, group: Group
     ) -> None:
         self.destinations, self.weights, self.discount = group.destinations, weights, discount
-        self._chain, self._potential = chain, group.potential
+        self._links, self._potential = links, group.potential
         dynamics, width = trips.dynamics, len(group.destinations)
         self._lanes = np.arange(width)
         self._columns: Floats = np.empty((0, 0, 0))  # of G, at each destination's ends
@@ -121,9 +121,7 @@ class Block:
         add_columns(array, self._columns, factors.T.copy())
 
     def _solve(self, rhs: Floats, transposed: bool = False) -> Floats:
-        solution = self._chain.solve(rhs, transposed, overwrite=True)
-        if not np.may_share_memory(solution, rhs):
-            rhs[:] = solution
+        self._links.solve(rhs, transposed)
         return rhs
 
 

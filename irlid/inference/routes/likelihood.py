@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from irlid import tuning
 from irlid._kernels.path_sums import WIDTH
 from irlid.arrays import Array, Floats, Positions, States
 from irlid.inference.likelihood import Curvature, Kind
@@ -17,23 +18,26 @@ if TYPE_CHECKING:
 
 
 class RouteLikelihood:
-    def __init__(self, model: "Model", paths: Paths) -> None:
+    def __init__(self, model: "Model", paths: Paths, like: RouteSolver | None = None) -> None:
         self.model, self.paths, self.counts = model, paths, paths.counts
         self._n_trips = paths.n_trips * (np.diff(paths.decisions.start) > 0)
         self.n_episodes, self.n_decisions = float(self._n_trips.sum()), float(self.counts.sum())
-        self.solver = RouteSolver(paths.routes, paths.points, paths.decisions)
+        self.solver = RouteSolver(paths.routes, paths.points, paths.decisions, like)
         # Then it is that of a logit model over whole paths.
         self.is_concave = paths.routes.discount == 1 and bool((paths.net >= 0).all())
         self._asked: list[Floats] = []  # the columns of a Hessian formed since the last `at`
 
     def sample(self) -> "RouteLikelihood | None":
         """The paths to the busiest destinations, if those are a small part of the work."""
+        count = int(np.count_nonzero(self._n_trips))
         size = 2 * WIDTH  # a block for each of two threads
-        if np.count_nonzero(self._n_trips) < 4 * size:
+        if count < 4 * size and len(self.counts) >= tuning.current().sampled_route_links:
+            size = max(count // 8, 1)
+        if count < 4 * size:
             return None
         is_kept = np.zeros(len(self._n_trips), bool)
         is_kept[self._n_trips.argsort(stable=True)[-size:]] = True
-        sample = RouteLikelihood(self.model, self.paths.to(is_kept))
+        sample = RouteLikelihood(self.model, self.paths.to(is_kept), self.solver)
         sample._asked = self._asked
         return sample
 

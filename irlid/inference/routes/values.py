@@ -6,7 +6,6 @@ that pass through destinations have an infinite sum.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from threading import Lock
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +15,9 @@ from irlid.arrays import Array, Floats, Mask, Positions, States
 from irlid.budget import check
 from irlid.inference.routes.block import Block, Group
 from irlid.inference.routes.flow_sum import FlowSum, Part
-from irlid.linalg.chain import Chain, DivergentError
+from irlid.inference.routes.links import Links
+from irlid.linalg.chain import DivergentError
+from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.machine import in_threads
 from irlid.maxent.stationary import InfiniteValueError, Stationary
 from irlid.problem.routes import Routes
@@ -62,19 +63,29 @@ class Values(NamedTuple):
 
 
 class RouteSolver:
-    """Solves the destinations that have `points`. V is accurate there, and at all of `needed`."""
+    """Solves the destinations that have `points`. V is accurate there, and at all of `needed`.
 
-    def __init__(self, routes: Routes, points: Points, needed: Points | None = None) -> None:
+    It shares the analysis of the network with a solver `like` it, on the same routes.
+    """
+
+    def __init__(
+        self,
+        routes: Routes,
+        points: Points,
+        needed: Points | None = None,
+        like: "RouteSolver | None" = None,
+    ) -> None:
         self.routes, self.points, self._needed = routes, points, needed or points
         self._trips, self._discount = routes.trips, float(routes.discount)
         self._is_taken = np.zeros(routes.domain.n_pairs, bool)
         self._is_taken[routes.merged.positions] = True
-        self._chain = Chain(self._trips.dynamics, self._is_taken, direct=True)
-        self._factorised: tuple[Floats, Floats, Floats] | None = None
+        count = int(np.count_nonzero(np.diff(points.start)))
+        self._links: Links = (
+            like._links if like else Links(self._trips.dynamics, self._is_taken, count)
+        )
         self._planners: dict[int, tuple[Stationary, Positions]] = {}
         self._plain = np.zeros(self._trips.dynamics.n_states)
         self._last: Values | None = None
-        self._lock = Lock()  # the chain holds one factorisation at a time
 
     def solve(self, reward: Floats, total: FlowSum | None = None) -> Values | None:
         """None if a value is infinite. It starts from the last solution.
@@ -86,37 +97,46 @@ class RouteSolver:
         found = Values(reward, groups := [], np.empty(len(self.points.state)))
         earlier = near.groups if near else []
         guesses = {int(group.destinations[0]): group.potential for group in earlier if group.is_own}
-        can_share = self._discount == 1
+        can_share, has_costs = self._discount == 1, bool(reward.max() <= 0)
 
         def attempt(destinations: Array, potential: Floats) -> bool:
             """Solve what this potential can. False if the sum over all paths diverges."""
             group = Group(destinations.astype(np.int32), potential)
             try:
                 solved = self._evaluate(found, group, total)
-            except DivergentError:
+            except (DivergentError, SlowConvergenceError):
                 return False
             if len(solved):
                 groups.append(group._replace(destinations=solved))
                 is_pending[solved] = False
             return True
 
+        def attempt_near(potential: Floats) -> bool:
+            ends = self._trips.ends_table(np.arange(len(is_pending), dtype=np.int32))[0]
+            is_nearby = abs(potential[ends[:, 0]]) < NEARBY
+            return attempt(np.flatnonzero(is_pending & is_nearby), potential)
+
         shared = [group for group in earlier if not group.is_own]
-        if near and can_share and shared and abs(near.at_points).max() > NEARBY:
-            for group in shared:  # the potentials that served before usually still do
-                if not attempt(group.destinations, group.potential):
-                    break
+        if near and can_share and shared and (size := abs(near.at_points).max()) > NEARBY:
+            # After a short step, the potentials that served before usually still do.
+            if size * abs(reward - near.reward).sum() <= NEARBY * abs(near.reward).sum():
+                for group in shared:
+                    if not attempt(group.destinations, group.potential):
+                        break
         elif can_share:
-            attempt(np.flatnonzero(is_pending), self._plain)
+            has_costs &= attempt(np.flatnonzero(is_pending), self._plain)
         for k in range(len(is_pending)):
+            if is_pending[k] and can_share and has_costs:
+                # Where values underflow, the cheapest paths are most of them.
+                check("finding the cheapest paths")
+                ends = self._trips.ends_table(np.array([k], np.int32))[0][0]
+                can_share = attempt_near(self._links.best_rewards(reward, ends))
             if not is_pending[k]:
                 continue
             if (own := self._own_values(k, reward, guesses.get(k))) is None:
                 return None
             if can_share:
-                potential = self._extended(k, own)
-                ends = self._trips.ends_table(np.arange(len(is_pending), dtype=np.int32))[0]
-                is_nearby = abs(potential[ends[:, 0]]) < NEARBY
-                can_share = attempt(np.flatnonzero(is_pending & is_nearby), potential)
+                can_share = attempt_near(self._extended(k, own))
             if is_pending[k]:
                 groups.append(Group(np.array([k], np.int32), own, is_own=True))
                 rows, states, _ = self.points.of(groups[-1].destinations)
@@ -136,30 +156,29 @@ class RouteSolver:
             check()
             part = group._replace(destinations=group.destinations[first : first + WIDTH])
             with np.errstate(all="ignore"):
-                return task(Block(self._trips, self._chain, weights, self._discount, part))
+                return task(Block(self._trips, self._links, weights, self._discount, part))
 
         firsts = range(0, len(group.destinations), WIDTH)
         for done in range(0, len(firsts), BLOCKS_AT_ONCE):
-            with self._lock:
+            with self._links.turn:
                 weights = self._factorise(reward, group)
                 results = in_threads(run, firsts[done : done + BLOCKS_AT_ONCE], most=8)
             yield from results
 
     def _factorise(self, reward: Floats, group: Group) -> Floats:
-        """Make the chain hold the factors for this group, and return the links' weights."""
-        held, potential, dynamics = self._factorised, group.potential, self._trips.dynamics
+        """Make `_links` follow the weights of this group, and return them."""
+        held, potential, dynamics = self._links.source, group.potential, self._trips.dynamics
         if held and held[0] is reward and held[1] is potential:
             return held[2]
         pairs: Array = (
             self._planner(int(group.destinations[0]))[1] if group.is_own else self._is_taken
         )
         gain = self._discount * potential[dynamics.target] - potential[dynamics.pair_state]
-        weights, self._factorised = np.zeros(len(reward)), None
+        weights = np.zeros(len(reward))
         with np.errstate(all="ignore"):
             weights[pairs] = np.exp((reward + gain)[pairs])
-            self._chain.follow(weights, self._discount)
-            self._chain.factorise()
-        self._factorised = reward, potential, weights
+            self._links.follow(weights, self._discount)
+        self._links.source = reward, potential, weights
         return weights
 
     def _evaluate(self, found: Values, group: Group, total: FlowSum | None) -> States:
@@ -174,12 +193,17 @@ class RouteSolver:
             is_accurate[lanes[~(block.z[states, lanes] > least[lanes])]] = False
             return is_accurate, total.part(block) if total and is_accurate.all() else None
 
-        accurate = []
+        accurate, left_out = [np.empty(0, bool)], [np.empty(0, bool)]
         for is_accurate, part in self._map_group(found.reward, group, evaluate):
             accurate.append(is_accurate)
+            left_out.append(is_accurate & (part is None))
             if total and part:
                 total.add(part)
-        return group.destinations[np.concatenate(accurate)] if accurate else group.destinations
+        if total:  # while the factors are at hand
+            rest = group._replace(destinations=group.destinations[np.concatenate(left_out)])
+            for part in self._map_group(found.reward, rest, total.part):
+                total.add(part)
+        return np.compress(np.concatenate(accurate), group.destinations)
 
     def _own_values(self, k: int, reward: Floats, guess: Floats | None) -> Floats | None:
         """One destination's values, planned in logarithms; 0 where it is not seen."""
@@ -207,12 +231,7 @@ class RouteSolver:
 
     def _extended(self, k: int, values: Floats) -> Floats:
         """Destination k's values, copied to each state that it does not see from a nearest one."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import dijkstra
-
         dynamics, pairs = self._trips.dynamics, self._planner(k)[1]
-        seen = np.unique(np.append(dynamics.pair_state[pairs], dynamics.target[pairs]))
-        links = np.ones(dynamics.n_pairs), dynamics.target, dynamics.pair_start.astype(np.int32)
-        graph = csr_array(links, (dynamics.n_states,) * 2, copy=True)
-        nearest = dijkstra(graph, False, seen, return_predecessors=True, min_only=True)[2]
-        return np.where(nearest < 0, 0.0, values[nearest.clip(min=0)])
+        is_seen = np.zeros(dynamics.n_states, bool)
+        is_seen[dynamics.pair_state[pairs]] = is_seen[dynamics.target[pairs]] = True
+        return self._links.extended(values, is_seen)
