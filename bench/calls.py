@@ -163,9 +163,9 @@ def _(case, horizon):
     return partial(irlid.is_weakly_identifiable, *case.setting(horizon), DISCOUNT)
 
 
-@call("transfers", QUICK)
-def _(case):
-    return partial(irlid.transfers, [case.expert()], case.expert(discount=0.8), reward="state")
+@call("transfers", QUICK, ("state",), ("state-action",))
+def _(case, kind):
+    return partial(irlid.transfers, [case.expert()], case.expert(discount=0.8), reward=kind)
 
 
 @call("audit_transfer scaled", QUICK)
