@@ -100,8 +100,7 @@ class Split:
 
     @cached_property
     def groups(self) -> Groups | None:
-        question = self.question.about(self.question.rewards.with_known(None))
-        if question.common_dynamics is None or isinstance(question.settings[0], Myopic):
+        if self.question.rewards.features is not None:
             return None
         plain = int(np.count_nonzero(self.hidden)) - self.has_constant
         return find_groups(self.question, self.total.upper - plain)

@@ -7,6 +7,7 @@ import numpy as np
 
 from irlid import budget
 from irlid.audits.ambiguity import ZERO, Ambiguity, Survey, explained
+from irlid.audits.plain_changes import PlainChanges
 from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
 from irlid.nullity.bounds import Bounds, Evidence
@@ -89,5 +90,7 @@ def by_paths(setting: Setting) -> Setting:
 
 
 def _is_weak(question: Question) -> bool:
-    outer = Ambiguity(question)
-    return compare(outer, question.within(by_paths(question.settings[0])), outer.survey).is_same
+    outer, paths = Ambiguity(question), by_paths(question.settings[0])
+    if paths.discount.value and PlainChanges(outer.question).show_in(paths):
+        return False
+    return compare(outer, question.within(paths), outer.survey).is_same

@@ -1,6 +1,7 @@
 """Groups of states that no action moves between. A bonus on one is invisible at any horizon and
 discount (claims 4 and 11)."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from irlid.labels import Namer
 from irlid.model.dynamics import Dynamics, Probabilities
 from irlid.nullity.lumping import exogenous_blocks
 from irlid.problem.question import Question
+from irlid.problem.setting import Myopic
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,12 @@ class Groups:
         )
 
 
-def find_groups(question: Question, most: float) -> Groups:
-    """The finest that are found. All settings have one dynamics, in which there are at `most`."""
+def find_groups(question: Question, most: float = math.inf) -> Groups | None:
+    """The finest that are found, of which there are at `most`. None unless the class is a table,
+    and all experts look ahead in one dynamics."""
+    unknown = question.about(question.rewards.with_known(None))
+    if unknown.common_dynamics is None or isinstance(question.settings[0], Myopic):
+        return None
     dynamics, is_known = question.settings[0].dynamics, question.rewards.is_known
     seen = np.logical_or.reduce([setting.seen for setting in question.settings])
     entered = np.zeros(dynamics.n_states, bool)

@@ -8,6 +8,7 @@ import numpy as np
 
 from irlid.arrays import Array, Floats, Mask
 from irlid.audits.ambiguity import Ambiguity, dependencies, dependency_question
+from irlid.audits.plain_changes import PlainChanges
 from irlid.audits.solutions import Solutions
 from irlid.caching import cached_property
 from irlid.errors import Option, TimeLimitError, UndecidedError
@@ -19,7 +20,6 @@ from irlid.nullity.bounds import Bounds
 from irlid.nullity.certificate import ARITHMETIC, accepted
 from irlid.nullity.forms import Draw
 from irlid.nullity.loop import nullity
-from irlid.nullity.structure import hidden_columns
 from irlid.nullity.tiny_probabilities import without_tiny_probabilities
 from irlid.problem.arithmetic import Arithmetic, Modular
 from irlid.problem.reward_space import FeatureRewards
@@ -35,6 +35,7 @@ NEAR_ROUNDING = (
 class Vectors:
     def __init__(self, ambiguity: Ambiguity) -> None:
         self._ambiguity, self._question = ambiguity, ambiguity.question
+        self._plain = PlainChanges(ambiguity.question)
 
     def witness(self) -> Floats:
         """An invisible change that is not constant, with largest magnitude 1.
@@ -128,6 +129,8 @@ class Vectors:
         if not len(pairs):
             return True
         question = self._question
+        if self._ambiguity.verdict().lower and self._plain.move_sum(contrast.floats):
+            return False
         if not self._ambiguity.count().is_met and (found := without_tiny_probabilities(question)):
             # Tiny probabilities leave the count open. With them no more is invisible.
             if found[0] and Vectors(Ambiguity(found[0])).fixes(contrast):
@@ -135,11 +138,12 @@ class Vectors:
             if Vectors(Ambiguity(replace(question, precision=0.0))).fixes(contrast):
                 raise found[1]
             return False
-        if (hidden := self._hidden_columns) is not None:
-            # The constant moves all pairs together, and each hidden column its own.
-            group = np.where(hidden[pairs] < 0, -1, hidden[pairs])
-            moved = [group == g for g in np.unique(group[group >= 0])]
-            moved += [np.ones(len(pairs), bool)] * self._ambiguity.constant().value
+        if (label := self._free_sets) is not None:
+            # The constant moves all pairs together, and each set its own.
+            order = np.flatnonzero(label[pairs] >= 0)
+            order = order[label[pairs[order]].argsort(stable=True)]
+            moved = np.split(order, np.flatnonzero(np.diff(label[pairs[order]])) + 1)
+            moved += [np.arange(len(pairs))] * self._ambiguity.constant().value
             return all(
                 sum(exact.take(part).fractions()) == 0
                 if exact
@@ -161,8 +165,11 @@ class Vectors:
 
     def freedom(self) -> Floats:
         """How far the invisible changes move each pair's reward, as a share of the farthest."""
-        if (hidden := self._hidden_columns) is not None:
-            return (hidden >= 0).astype(np.float64)
+        if (label := self._free_sets) is not None:
+            fixed, is_seen = -1, ~self._question.unseen | self._question.unseen.all()
+            if self._ambiguity.constant().value:
+                fixed = int(np.bincount(label[is_seen] + 1).argmax()) - 1
+            return np.asarray(label != fixed, np.float64)
         solutions, pinned = self._solutions, -1
         if self._ambiguity.constant().value:
             seen = np.flatnonzero(~self._question.unseen | self._question.unseen.all())
@@ -187,16 +194,14 @@ class Vectors:
         return self._question.rewards.features
 
     @cached_property
-    def _hidden_columns(self) -> Array | None:
-        """If nothing is invisible but the constant and columns that no one sees, then for each pair
-        its hidden column, or -1."""
-        question, ambiguity = self._question, self._ambiguity
-        if not (count := ambiguity.count().value):
-            return np.full(question.n_pairs, -1)
-        if self._features is not None or count != hidden_columns(question):
-            return None
-        column = question.rewards.column_of
-        return np.where(question.rewards.hidden_columns(question.unseen)[column], column, -1)
+    def _free_sets(self) -> Array | None:
+        """Each pair's set or -1, if only bonuses on disjoint sets and the constant are free."""
+        if not (count := self._ambiguity.count().value):
+            return np.full(self._question.n_pairs, -1)
+        sizes = np.bincount(self._plain.free_sets + 1)
+        hold_constant = not sizes[0] and self._ambiguity.constant().value
+        is_all = count == np.count_nonzero(sizes[1:]) - hold_constant
+        return self._plain.free_sets if is_all else None
 
     @cached_property
     def _solutions(self) -> Solutions:

@@ -20,6 +20,7 @@ from irlid.model.numbers import Discount
 from irlid.model.tolerance import Tolerance
 
 MOST_WORK = 2e10  # decisions x (edges + the overhead of a step)
+REPEATING = 1e-14  # of the largest value; less than any slack for the arithmetic
 
 
 class HasSetting(Protocol):
@@ -84,13 +85,14 @@ class Definition:
         return self.discount.value * expected, error
 
     def steps(
-        self, change: Floats, values: Floats | None, of_features: float
+        self, change: Floats, values: Floats | None, of_features: float, may_stop: bool = False
     ) -> Iterator[tuple[Mask, Floats, Floats, Floats]]:
         """For each time, last to first: the pairs that have an equation, W_t, and for all pairs
         the residual and what rounding could explain of it.
 
         `values` has a row for each time. A finite horizon may do without, and then each W_t(x) is
-        put in the middle of the range that all actions of x allow.
+        put in the middle of the range that all actions of x allow. Once those values repeat, so do
+        the residuals, and if it `may_stop` that step stands for all earlier ones.
         """
         dynamics, own = self.dynamics, change[self.positions]
         live = ~dynamics.terminal
@@ -98,7 +100,7 @@ class Definition:
         for time, occupied in self.layers():
             if values is not None and self.horizon == math.inf:
                 now = values[0] * live
-            future, error = self.future(now)
+            later, (future, error) = now, self.future(now)
             of_action, error = own + future, error + of_features
             if values is None:
                 low = np.maximum.reduceat(of_action - error, first)
@@ -107,7 +109,15 @@ class Definition:
             else:
                 now = values[time] * live
             state = dynamics.pair_state
+            # Where no episode ends, a constant can be added to all values of one time.
+            gain = np.ptp(now - later) if live.all() else abs(now - later).max()
+            if repeats := may_stop and values is None and gain <= REPEATING * abs(now).max():
+                occupied = (dynamics.distance >= 0) & (
+                    (dynamics.distance <= time) | self.everywhere
+                )
             yield occupied[state], now, of_action - now[state], error
+            if repeats:
+                return
 
     def equations(
         self, change: Floats, values: Floats | None, of_features: float

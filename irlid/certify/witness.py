@@ -37,7 +37,9 @@ def is_invisible(
     if is_known is not None and abs(change[is_known]).max() > LENIENCE * of_features + slack * size:
         return False
     for definition, given in zip(definitions, values, strict=True):
-        for has_equation, now, residual, error in definition.steps(change, given, of_features):
+        for has_equation, now, residual, error in definition.steps(
+            change, given, of_features, may_stop=True
+        ):
             holds = abs(residual) <= LENIENCE * error + slack * (size + abs(now).max())
             if not holds[has_equation].all():
                 return False

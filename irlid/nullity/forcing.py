@@ -12,7 +12,7 @@ from irlid.problem.arithmetic import FLOATS
 from irlid.problem.question import Question
 from irlid.tuning import Tuning
 
-SEEDS = 6
+SEEDS = 24
 ROWS_PER_COLUMN = 1.5  # with fewer, the equations of one more decision may be needed
 
 

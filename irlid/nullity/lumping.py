@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -63,6 +64,17 @@ def exogenous_blocks(dynamics: Dynamics, precision: float | None = None) -> Stat
     Each state gets the number of one in its block. Unreachable states, and the block that holds
     the terminal ones, get -1. The search is a heuristic, but the checker has passed its result.
     """
+    found = _BLOCKS.setdefault(dynamics, {})
+    if precision not in found:
+        found[precision] = _search(dynamics, precision)
+    return found[precision]
+
+
+# The routes, the causes and the vectors all ask for the blocks of one model.
+_BLOCKS: WeakKeyDictionary[Dynamics, dict[float | None, States | None]] = WeakKeyDictionary()
+
+
+def _search(dynamics: Dynamics, precision: float | None) -> States | None:
     if (given := dynamics.probabilities) is None:
         return None
     tolerance = Tolerance(precision).of_probabilities(given)

@@ -53,7 +53,8 @@ def known_in_groups(design: Design) -> Design | None:
     dynamics, kinds = design.domain.dynamics, {cause.kind for cause in design.outline.causes}
     if not kinds or not kinds <= {"start", "groups", "exogenous"}:
         return None
-    groups = find_groups(design.question, math.inf)
+    groups = find_groups(design.question)
+    assert groups is not None
     states = np.union1d(groups.members, groups.starts)
     return design.with_known(dynamics.pair_start[states]) if len(states) else None
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import irlid
+from bench.families import FAMILIES
 from irlid.nullity.loop import ROUTES
 from irlid.nullity.seen_part import seen_part
 from irlid.problem.question import read_question
@@ -240,3 +241,20 @@ def test_exact_input_is_lumped_only_if_it_holds_exactly(gap):
         report = irlid.audit(case.domain, 9, case.discount)
     assert (report.ambiguity, "lumping" in report.routes) == (case.ambiguity(), not gap)
     assert report.method == "exact"
+
+
+def test_plain_changes_answer_where_the_count_is_withheld():
+    """Tauchen's chain is singular in floats, so only a bound on the ambiguity is known."""
+    domain = FAMILIES["entry_exit"](10_000).domain()
+    report = irlid.audit(domain, 20, 0.9)
+    assert report.to_dict()["ambiguity"] is None
+    assert not report.identifies({(0, 0): 1, (1, 0): -1})
+
+
+def test_bonuses_on_groups_need_no_solver():
+    domain = FAMILIES["savings"](5000).domain()
+    report = irlid.audit(domain, 500, 0.9)
+    assert report.identifies({(0, 2): 1, (5, 2): -1})
+    assert not report.identifies({(0, 2): 1, (1, 2): -1})
+    assert np.count_nonzero(report.freedom()) == domain.n_pairs * 4 // 5
+    assert "_solutions" not in vars(report._vectors)
