@@ -54,11 +54,15 @@ class PlainChanges:
         return False
 
     def show_in(self, setting: Setting) -> bool:
-        """Whether one of them clearly shows in the last decisions of a setting with sure moves."""
+        """Whether one of them clearly shows in the same states with sure moves, in the last
+        decisions at which it can be earned."""
         for changes, _ in self._matrices() if setting.is_finite else ():
             change = changes @ np.random.default_rng(0).uniform(-1, 1, (changes.shape[1], 1))
-            sweep, stop = AdvantageMap(setting).sweep(change), max(setting.span - STEPS, 0)
-            advantages, _ = sweep.sketch_until(stop, SKETCH_ROWS, np.zeros(1))
+            sweep, earns = AdvantageMap(setting).sweep(change), change[:, 0] != 0
+            sweep.time = (
+                int(setting.visits.last[self._question.pair_state[earns]].max(initial=-1)) + 1
+            )
+            advantages, _ = sweep.sketch_until(max(sweep.time - STEPS, 0), SKETCH_ROWS, np.zeros(1))
             if abs(advantages).max(initial=0) > LEAST_ADVANTAGE:
                 return True
         return False

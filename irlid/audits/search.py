@@ -52,7 +52,7 @@ class HorizonSearch:
         setting.domain = self.setting.domain
         return Ambiguity(self.question.within(setting.at(setting.stable_from())), self.survey)
 
-    def at(self, horizon: int) -> Ambiguity:
+    def at(self, horizon: int | float) -> Ambiguity:
         return Ambiguity(self.question.at(horizon), self.survey)
 
     def remaining(self, is_hurried: bool = False) -> Bounds:
@@ -64,8 +64,9 @@ class HorizonSearch:
             if findings.fills and dynamics.is_deterministic and not findings.has_sink:
                 return Bounds(findings.fold_classes - 1, findings.fold_classes - 1, BY_GRAPH)
             no = Bounds(1, math.inf, BY_GRAPH)
-        elif self._identifies(self.limit) and (
-            self._surely_fills() or self.identifying() is not None
+        elif self._whole_episodes_identify() or (
+            self._identifies(self.limit)
+            and (self._surely_fills() or self.identifying() is not None)
         ):
             return ZERO._replace(above=self._evidence)
         else:
@@ -91,7 +92,7 @@ class HorizonSearch:
             raise
         except UndecidedError:
             depth = int(self.setting.dynamics.distance.max()) + 1
-            for horizon in depth, depth + 1, 2 * depth:
+            for horizon in depth, depth + 1, 2 * depth, self.setting.dynamics.n_states:
                 if self._identifies_at(horizon):
                     return horizon
             raise
@@ -105,6 +106,17 @@ class HorizonSearch:
         if self.question.rewards.is_unrestricted and is_regular:
             return self._gallop(first) if findings.passes_graph_test else None
         return self._scan(first)
+
+    def _whole_episodes_identify(self) -> bool:
+        """Where all episodes end, features are usually identified by a horizon that cuts none."""
+        if self.question.rewards.features is None or self.findings.components.period.any():
+            return False
+        try:
+            return self._identifies(self.at(math.inf))
+        except TimeLimitError:
+            raise
+        except UndecidedError:
+            return False
 
     def _surely_fills(self) -> bool:
         """Whether the layers fill, even without probabilities that may be noise."""

@@ -43,7 +43,7 @@ class Solutions:
     """Drawn `unknowns` begin with the coefficients; in floats, those of the scaled features."""
 
     def __init__(self, question: Question, nullity: Bounds) -> None:
-        self.question, self.nullity = question, nullity
+        self.question, self.nullity = question.without_idle_deadlines(), nullity
         self._found: list[ModularSolution] = []
 
     def __reduce__(self) -> tuple[type["Solutions"], tuple[Question, Bounds]]:

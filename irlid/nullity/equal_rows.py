@@ -67,7 +67,7 @@ def _kernel_of_differences(question: Question, early: Mask) -> tuple[bool, bool]
     """Whether each solution stands for a u with Du = 0 in the `early` states, but for the columns
     that are not seen; and whether each such u gives a solution."""
     settings, tolerance = question.settings, question.tolerance
-    if all(setting.is_stationary for setting in settings):
+    if not any(setting.is_finite for setting in settings):
         discounts = {s.discount.exact or s.discount.value: s.discount for s in settings}.values()
         if question.rewards.kind == "state":
             return True, len(discounts) == 1

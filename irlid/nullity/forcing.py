@@ -6,13 +6,14 @@ The system as a whole may have thousands of faint directions, and take gigabytes
 import numpy as np
 
 from irlid._kernels.forcing import Forcing
+from irlid.linalg.csr import Csr
 from irlid.nullity.bounds import Bounds
 from irlid.nullity.inexact import first_equations
 from irlid.problem.arithmetic import FLOATS
 from irlid.problem.question import Question
 from irlid.tuning import Tuning
 
-SEEDS = 24
+SEEDS = 12
 ROWS_PER_COLUMN = 1.5  # with fewer, the equations of one more decision may be needed
 
 
@@ -28,19 +29,24 @@ def forcing(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
         system = equations.system(FLOATS)
         matrix, longest = system.matrix, int(np.diff(system.forms.start).max(initial=1))
         search = Forcing(matrix, equations.noise(system).entry + 2 * question.rounding * longest)
-        # The shortest rows are at corners, where the fewest unknowns must be found at once.
-        lengths = np.diff(matrix.start)
-        rows = np.flatnonzero(lengths > 1)
-        rows = rows[lengths[rows].argsort(stable=True)[:SEEDS]]
-        for seed in -1, *matrix.column[matrix.start[rows]].tolist():
-            forced = search.count_forced(seed)
+        spent = 0
+        for seed in -1, *_seeds(matrix):
+            spent += (forced := search.count_forced(seed))
             if matrix.width - forced + (seed >= 0) <= bounds.lower:
-                return bounds.at_most(
-                    bounds.lower, equations.evidence("forcing", search.least_pivot)
-                )
-            if 2 * forced > matrix.width:  # another seed would grow into the same region
+                evidence = equations.evidence("forcing", search.least_pivot)
+                return bounds.at_most(bounds.lower, evidence)
+            if 8 * spent > matrix.width:  # other seeds would grow into the same region
                 break
         if not (is_first and system.pending and matrix.height < ROWS_PER_COLUMN * matrix.width):
             break
         equations.extend(equations.terms_with_next_decision, bounds.lower)
     return bounds
+
+
+def _seeds(matrix: Csr) -> list[int]:
+    """Columns of the shortest rows that do more than tie two. Those rows are at corners, where the
+    fewest unknowns must be found at once."""
+    lengths = np.diff(matrix.start)
+    rows = np.flatnonzero(lengths > (2 if (lengths > 2).any() else 1))
+    rows = rows[lengths[rows].argsort(stable=True)[:SEEDS]]
+    return list(dict.fromkeys(matrix.column[matrix.start[rows]].tolist()))

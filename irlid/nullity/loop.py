@@ -86,6 +86,7 @@ def nullity(
 
 def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: bool) -> Bounds:
     tuning, examined = tunings.current(), dict[Route, object]()
+    question = question.without_idle_deadlines()
     if (part := seen_part(question, tuning)) is not None:
         # Its null space has changes of the seen pairs alone.
         return _try_routes(part, bounds, enough, is_hurried)._replace(null_space=None)

@@ -1,5 +1,6 @@
 """The question in index form: which changes of a class does no expert's policy reveal?"""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -104,7 +105,15 @@ class Question:
                 return self.within(*(s if s.discount.value else Myopic(s) for s in self.settings))
         return self
 
-    def at(self, horizon: int) -> "Question":
+    def without_idle_deadlines(self) -> "Question":
+        """The same solutions, with no horizon where every episode ends before it anyway."""
+        return self._stationary if any(s.has_idle_deadline for s in self.settings) else self
+
+    @cached_property
+    def _stationary(self) -> "Question":
+        return self.within(*(s.at(math.inf) if s.has_idle_deadline else s for s in self.settings))
+
+    def at(self, horizon: int | float) -> "Question":
         """The one setting at another horizon."""
         return self.within(self.settings[0].at(horizon))
 

@@ -38,7 +38,7 @@ class Setting:
         if layers is not None:
             self.layers = layers
 
-    def at(self, horizon: int) -> "Setting":
+    def at(self, horizon: int | float) -> "Setting":
         kept = self.discount, self.positions, self.layers, self.domain
         return Setting(self.dynamics, horizon, *kept)
 
@@ -53,9 +53,11 @@ class Setting:
         return isinstance(vars(self).get("layers"), SaturatedLayers)
 
     @property
-    def is_stationary(self) -> bool:
-        """Whether no episode meets a deadline, so that values do not depend on the time."""
-        return not self.is_finite or (self.chunks.has_ended and self.chunks.onset <= self.horizon)
+    def has_idle_deadline(self) -> bool:
+        """Whether every episode has ended by a finite horizon."""
+        if not self.is_finite or self.visits.n_missing < self.visits.n_seen:
+            return False
+        return bool(self.dynamics.terminal[self.visits.at_horizon].all())
 
     def own(self, per_pair: Array) -> Array:
         """Its rows of an array over the question's pairs."""
