@@ -42,7 +42,9 @@ def compare(outer: Ambiguity, inner: Question, survey: Survey | None = None) -> 
     within = Ambiguity(inner, survey or Survey(ZERO, ZERO))
     for is_hurried in True, False:
         above = outer.nullity(is_hurried=is_hurried)
-        below = within.nullity(above.upper, is_hurried)
+        # Floats that cannot count the outer solutions will not show that all are inner ones.
+        enough = above.upper if above.is_met or inner.is_exact else above.lower
+        below = within.nullity(enough, is_hurried)
         if below.lower >= above.upper or below.upper < above.lower:
             return Comparison(above, below)
     raise explained(below if above.is_met else above, inner.precision).error
