@@ -6,7 +6,8 @@ adjoint gradient, which takes three to five times as many evaluations.
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
-from scipy.sparse import csr_array
+
+from bench.plain_planning import narrowed, plan
 
 
 def _climb(evaluate, size):
@@ -65,7 +66,7 @@ def stationary_fit(P, features, discount, state, action):
 def finite_fit(P, features, horizon, time, state, action):
     """P is sparse, with row a * states + x, and `features` is (actions, states, K). No discount."""
     n_actions, n, size = features.shape
-    P = csr_array((P.data, P.indices.astype(np.int32), P.indptr.astype(np.int32)), P.shape)
+    P = narrowed(P)
     back, flat = P.T.tocsr(), features.reshape(-1, size)
     counts = np.bincount((time * n_actions + action) * n + state, minlength=horizon * n_actions * n)
     counts = counts.reshape(horizon, n_actions, n).astype(float)
@@ -73,14 +74,7 @@ def finite_fit(P, features, horizon, time, state, action):
     seen = [np.flatnonzero(row) for row in visits]
 
     def evaluate(theta):
-        reward, policy, value = features @ theta, np.empty(counts.shape), np.zeros(n)
-        for q in policy[::-1]:
-            np.add((P @ value).reshape(q.shape), reward, out=q)
-            best = q.max(axis=0)
-            q -= best
-            total = np.exp(q, out=q).sum(axis=0)
-            q /= total
-            value = np.log(total) + best
+        policy = plan(P, features @ theta, horizon)
 
         def derivatives(exact):
             weights = visits

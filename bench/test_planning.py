@@ -10,6 +10,7 @@ from scipy.sparse.linalg import lsqr
 
 import irlid
 from bench import families
+from bench.plain_planning import narrowed, plan
 from tests.maxent.domains import grid, random_domain, random_reward
 
 HORIZON, DISCOUNT = 100, 0.95
@@ -33,26 +34,13 @@ def problem(family, n):
 
 
 def scipy_planner(domain, reward):
-    """The peer, with its set-up done. It keeps actions first, so NumPy reduces whole rows."""
-    n = domain.n_states
-    order = np.arange(domain.n_pairs).reshape(n, -1).T
-    future = DISCOUNT * domain.dynamics.matrix()[order.ravel()]
-    indices = future.indices.astype(np.int32), future.indptr.astype(np.int32)
-    future, reward = csr_array((future.data, *indices), future.shape), reward[order].copy()
-
-    def plan():
-        policy, value = np.empty((HORIZON, *order.shape)), np.zeros(n)
-        for q in policy[::-1]:
-            np.add((future @ value).reshape(q.shape), reward, out=q)
-            best = q.max(axis=0)
-            q -= best
-            total = np.exp(q, out=q).sum(axis=0)
-            q /= total
-            value = np.log(total, out=total)
-            value += best
-        return policy.transpose(0, 2, 1)
-
-    return plan
+    """The peer, with its set-up done."""
+    order = np.arange(domain.n_pairs).reshape(domain.n_states, -1).T
+    future, reward = (
+        narrowed(DISCOUNT * domain.dynamics.matrix()[order.ravel()]),
+        reward[order].copy(),
+    )
+    return lambda: plan(future, reward, HORIZON).transpose(0, 2, 1)
 
 
 @pytest.mark.parametrize("tool", ["irlid", "scipy"])
@@ -73,7 +61,7 @@ def test_soft_policy(benchmark, family, n, tool):
 
 
 @pytest.mark.parametrize("n", [1000, 100_000])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, *TEXTBOOK])
 def test_bare_pass(benchmark, family, n):
     """The limit on one core: each step reads the model in order and writes a row, and no more."""
     benchmark.group = f"soft_policy, {family}, {n:,} states, {HORIZON} decisions"
