@@ -12,11 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from irlid._kernels.chain_matrix import ChainMatrix, relax
+from irlid._kernels.heaviest_forest import HeaviestForest
 from irlid.arrays import Floats, Mask, Matrix
 from irlid.errors import UndecidedError
 from irlid.linalg.csr import Csr
-from irlid.linalg.factorisation import FEWEST_PRODUCTS, Factorisation, Solver, dot, factorise
-from irlid.linalg.stoppable import stoppably
+from irlid.linalg.factorisation import FEWEST_PRODUCTS, Factorisation, Solver, dot
 from irlid.model.dynamics import Dynamics
 
 ROUNDING = 2 * math.ulp(1.0)
@@ -51,7 +51,7 @@ class Chain:
         self._values = np.empty(0)
         self._factorised: Floats | None = None  # the values that `_lu` holds
         self._matrix: Matrix | None = None
-        self._forest: Factorisation | None = None
+        self._forest: HeaviestForest | None = None
         self._direct = direct
         self.method = "factors" if direct or self._lu.is_due() else "iteration"
 
@@ -138,10 +138,11 @@ class Chain:
             if lu.is_due():
                 return False
             self.method = "forest"
-        forest = self._forest = self._forest or _heaviest_forest(iteration.matrix)
+        start, column = self._pattern.start, self._pattern.column
+        forest = self._forest = self._forest or HeaviestForest(start, column, self._values)
         # The sweeps follow flows that fan out, as a discretised motion does.
         rows = Csr.from_scipy(iteration.matrix.T.tocsr() if transposed else iteration.matrix)
-        inverse_diagonal = 1 / iteration.matrix.diagonal()
+        inverse_diagonal = 1 / self._values[start[:-1]]
 
         def guide(rhs: Floats) -> Floats:
             x = forest.solve(rhs, transposed)
@@ -209,20 +210,3 @@ class _Iteration:
 
     def _goal(self, x: Floats, slack: float) -> float:
         return max(self._accuracy * self._size, slack * ROUNDING * (self._norm(x) + self._size))
-
-
-def _heaviest_forest(matrix: Matrix) -> Factorisation:
-    """The factors of the matrix with only the heaviest forest of its moves, which have no fill.
-
-    Long paths and nearly deterministic policies are what slows iteration, and it holds both.
-    """
-    from scipy.sparse import csr_array, diags_array
-    from scipy.sparse.csgraph import minimum_spanning_tree
-
-    diagonal = diags_array(matrix.diagonal(), format="csr")
-    moves = matrix - diagonal
-    links = csr_array(moves + moves.T)
-    # Before SciPy 1.17 the spanning tree takes only narrow indices.
-    links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
-    forest = stoppably(links.nnz / 5e6, minimum_spanning_tree, links).astype(bool)
-    return factorise(diagonal + moves.multiply(forest + forest.T))

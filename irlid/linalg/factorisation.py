@@ -86,7 +86,7 @@ class Factorisation:
     def likely_price(self) -> float:
         """About `price`, if a quick analysis tells. On fractals that is far below `least_price`."""
         if (factors := self._quick_factors) is None:
-            return self.least_price
+            return 3 * self.least_price
         if self._is_worth_dissecting(factors) and "_factors" not in vars(self):
             return min(self._price_of(factors) / 2, max(self.least_price, LONG_ANALYSIS))
         return self.price
@@ -152,7 +152,7 @@ class Factorisation:
             )
 
     def factorise(self, values: Floats) -> float:
-        """Take the matrix with these entries, which must not change. Returns the least pivot."""
+        """Take the matrix with these entries. Returns the least pivot."""
         return self._factors.factorise(values, tuning.current().simd_level)
 
     def solve(self, rhs: Floats, transposed: bool = False, overwrite: bool = False) -> Floats:

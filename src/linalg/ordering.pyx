@@ -44,7 +44,7 @@ def links(const position_t[::1] start, const int32_t[::1] column, const int32_t[
                 kept += met_by[j] != i
                 met_by[j] = i
         bound[n] = kept
-    return bound.base, target.base[:kept]
+    return bound.base, target.base[:kept].copy()
 
 
 cdef inline bint is_hub(Py_ssize_t degree, Py_ssize_t n) noexcept nogil:

@@ -43,6 +43,8 @@ cdef extern from "panel_update.h" nogil:
     ctypedef void (*narrow_update_t)(const update_t*) noexcept nogil
     narrow_update_t panel_update_at(int level)
 
+cdef int64_t NOWHERE = -(1LL << 62)  # the slot of an entry whose mirror image serves
+
 cdef enum:
     MOST_PIVOTS = 128  # in a supernode
     STRIP = 8          # rows of a panel that are finished before the next are updated
@@ -56,7 +58,13 @@ ctypedef struct Supernode:
     int32_t done      # how many of its unknowns have had their update
     int32_t next      # in the list of those that wait for the same supernode
     int32_t block
-    bint crosses      # whether its rows have entries outside the block
+    int32_t crossings  # how many entries its rows have outside the block
+
+# Such an entry. They are kept in the order of their supernodes, so that a solution streams them.
+ctypedef struct Crossing:
+    int32_t row
+    int32_t column
+    double value
 
 
 @cython.final
@@ -72,9 +80,11 @@ cdef class Factors:
     cdef readonly Py_ssize_t longest  # of the lists of unknowns
     cdef const position_t[::1] start, link_start
     cdef const int32_t[::1] column, link, block, position
-    cdef const double[::1] value
     cdef int32_t[::1] order, owner, unknown
-    cdef int64_t[::1] storage, slot  # each entry's place in the panels, or -1
+    cdef int64_t[::1] storage, first_crossing
+    cdef int64_t[::1] slot  # each entry's place in the panels, or that of its crossing inverted
+    cdef double[::1] crossing_storage
+    cdef Crossing* crossings
     cdef double[::1] panels, inverse
     cdef Supernode* nodes
     cdef Py_ssize_t n, count
@@ -142,17 +152,30 @@ cdef class Factors:
     cdef int allocate(self) except -1:
         """Make room for the factors, and find each entry's place in them."""
         cdef Py_ssize_t row, x, y, low, high, middle
-        cdef position_t e
+        cdef position_t e, at
         cdef Supernode* node
         self.unknown = np.empty(self.nodes[self.count].list + 1, np.int32)
         self.list_unknowns(True)
-        self.slot = np.full(self.column.shape[0], -1, np.int64)
+        self.slot = np.full(self.column.shape[0], NOWHERE, np.int64)
+        self.first_crossing = np.zeros(self.count + 1, np.int64)
+        if self.is_split():
+            for row in range(self.n):
+                for e in range(self.start[row], self.start[row + 1]):
+                    x = self.block[row] != self.block[self.column[e]]
+                    self.first_crossing[self.owner[row] + 1] += x
+            self.first_crossing = np.cumsum(self.first_crossing)
+        self.crossing_storage = np.empty(2 * self.first_crossing[self.count] + 1)
+        self.crossings = <Crossing*>&self.crossing_storage[0]
         with nogil:
             for row in range(self.n):
                 for e in range(self.start[row], self.start[row + 1]):
                     x, y = row, self.column[e]
                     if self.block[x] != self.block[y]:
-                        self.nodes[self.owner[x]].crosses = True
+                        node = self.nodes + self.owner[x]
+                        at = self.first_crossing[self.owner[x]] + node.crossings
+                        self.crossings[at].row, self.crossings[at].column = x, y
+                        self.slot[e] = ~at
+                        node.crossings += 1
                         continue
                     if self.position[x] > self.position[y]:
                         if not self.lower:
@@ -178,7 +201,7 @@ cdef class Factors:
         cdef int64_t stale = 0 if self.panels is None else self.size
         if self.panels is None:
             self.allocate()
-        self.value, self.update_panel = value, panel_update_at(level)
+        self.update_panel = panel_update_at(level)
         cdef double[::1] scratch = np.empty(min(self.longest, MOST_PIVOTS) ** 2 + 1)
         cdef int32_t[::1] integers = np.full(self.n + self.count + self.longest + 1, -1, np.int32)
         cdef int32_t* place = &integers[0]  # of each unknown in the current supernode
@@ -196,6 +219,8 @@ cdef class Factors:
             for i in range(value.shape[0]):
                 if self.slot[i] >= 0:
                     self.panels[self.slot[i]] += value[i]
+                elif self.slot[i] != NOWHERE:
+                    self.crossings[~self.slot[i]].value = value[i]
             for s in range(self.count):
                 node = self.nodes + s
                 for i in range(node.m):
@@ -260,9 +285,9 @@ cdef class Factors:
         cdef double[::1] scratch = np.empty(self.longest)
         cdef double* lower = &self.panels[0 if transposed else self.lower]
         cdef double* upper = &self.panels[self.lower if transposed else 0]
-        cdef bint is_split = self.nodes[0].block != self.nodes[self.count - 1].block
-        cdef substitute_t substitute = substitute_at(level)
-        cdef triangle_t triangle
+        cdef bint is_split = self.is_split()
+        cdef substitute_t kernel = substitute_at(level)
+        cdef double* own
         cdef int64_t work = 0
         with nogil:
             while done < self.count:
@@ -275,19 +300,38 @@ cdef class Factors:
                         low -= 1
                     while high + 1 < self.count and self.nodes[high + 1].block == block:
                         high += 1
-                for s in range(low, high + 1):
-                    if self.nodes[s].crosses and not transposed:
-                        self.cross(self.nodes + s, &x[0, 0], width, False)
-                    triangle = self.triangle(s, lower)
-                    substitute(&triangle, True, &x[0, 0], width, &scratch[0])
-                    poll(&work, 8 + width * triangle.k * triangle.m // 4)
-                for s in range(high, low - 1, -1):
-                    triangle = self.triangle(s, upper)
-                    substitute(&triangle, False, &x[0, 0], width, &scratch[0])
-                    if self.nodes[s].crosses and transposed:
-                        self.cross(self.nodes + s, &x[0, 0], width, True)
-                    poll(&work, 8 + width * triangle.k * triangle.m // 4)
+                if is_split and not transposed:
+                    self.cross(low, high, &x[0, 0], width, False)
                 done += high + 1 - low
+                if low == high and self.nodes[low].m == 1:
+                    # A block of one unknown is common, as all of an acyclic chain's are.
+                    own = &x[self.unknown[self.nodes[low].list], 0]
+                    for s in range(width):
+                        own[s] *= self.inverse[self.nodes[low].first]
+                    poll(&work, 8 + width)
+                else:
+                    self.substitute(low, high, lower, upper, kernel, x, &scratch[0], &work)
+                if is_split and transposed:
+                    self.cross(low, high, &x[0, 0], width, True)
+
+    cdef inline bint is_split(self) noexcept nogil:
+        return self.count and self.nodes[0].block != self.nodes[self.count - 1].block
+
+    cdef inline int substitute(
+        self, Py_ssize_t low, Py_ssize_t high, const double* lower, const double* upper,
+        substitute_t kernel, double[:, ::1] x, double* scratch, int64_t* work,
+    ) except -1 nogil:
+        cdef triangle_t triangle
+        cdef Py_ssize_t s
+        for s in range(low, high + 1):
+            triangle = self.triangle(s, lower)
+            kernel(&triangle, True, &x[0, 0], x.shape[1], scratch)
+            poll(work, 8 + x.shape[1] * triangle.k * triangle.m // 4)
+        for s in range(high, low - 1, -1):
+            triangle = self.triangle(s, upper)
+            kernel(&triangle, False, &x[0, 0], x.shape[1], scratch)
+            poll(work, 8 + x.shape[1] * triangle.k * triangle.m // 4)
+        return 0
 
     cdef inline triangle_t triangle(self, Py_ssize_t s, const double* panels) noexcept nogil:
         cdef Supernode* node = self.nodes + s
@@ -296,18 +340,17 @@ cdef class Factors:
         )
 
     cdef inline void cross(
-        self, Supernode* node, double* x, Py_ssize_t width, bint transposed
+        self, Py_ssize_t low, Py_ssize_t high, double* x, Py_ssize_t width, bint transposed
     ) noexcept nogil:
-        """Apply the entries of a supernode's rows that lie outside its block."""
-        cdef Py_ssize_t j, row
-        cdef position_t e
-        for j in range(node.k):
-            row = self.unknown[node.list + j]
-            for e in range(self.start[row], self.start[row + 1]):
-                if self.slot[e] < 0 and transposed:
-                    subtract(x + self.column[e] * width, self.value[e], x + row * width, width)
-                elif self.slot[e] < 0:
-                    subtract(x + row * width, self.value[e], x + self.column[e] * width, width)
+        """Apply the entries of some supernodes' rows that lie outside their block."""
+        cdef position_t at
+        cdef Crossing entry
+        for at in range(self.first_crossing[low], self.first_crossing[high + 1]):
+            entry = self.crossings[at]
+            if transposed:
+                subtract(x + entry.column * width, entry.value, x + entry.row * width, width)
+            else:
+                subtract(x + entry.row * width, entry.value, x + entry.column * width, width)
 
 
 cdef inline void subtract(double* a, double factor, const double* b, Py_ssize_t n) noexcept nogil:

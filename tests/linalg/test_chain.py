@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from scipy.sparse import block_diag, csr_array, eye_array, random_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from bench.families import FAMILIES
 from irlid import Domain, TimeLimitError
+from irlid._kernels.heaviest_forest import HeaviestForest
 from irlid.budget import time_limit
 from irlid.linalg.chain import Chain, DivergentError
 from irlid.linalg.factorisation import Factorisation, SlowConvergenceError, factorise
@@ -79,6 +81,23 @@ def test_dissection_is_chosen_for_a_cube():
         by_degree = Factorisation.of(matrix).price
     assert Factorisation.of(matrix).price < 0.75 * by_degree
     assert_solves(factorise(matrix).solve, matrix, 3)
+
+
+def test_the_heaviest_forest_is_solved_exactly():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        n = int(rng.integers(1, 12))
+        # Weights that differ by a fifth keep their order when they are rounded.
+        moves = 0.8 ** rng.permutation(n * n).reshape(n, n) / 6 * (rng.random((n, n)) < 2 / n)
+        np.fill_diagonal(moves, 0)
+        tree = minimum_spanning_tree(-np.maximum(moves, moves.T) * 1e20).toarray() != 0
+        columns = [np.r_[x, np.flatnonzero(row)].astype(np.int32) for x, row in enumerate(moves)]
+        values = [(np.eye(n) - moves)[x, own] for x, own in enumerate(columns)]
+        start = np.cumsum([0, *map(len, columns)])
+        forest = HeaviestForest(start, np.concatenate(columns), np.concatenate(values))
+        matrix, rhs = np.eye(n) - moves * (tree | tree.T), rng.standard_normal(n)
+        assert abs(matrix @ forest.solve(rhs, False) - rhs).max() < 1e-14
+        assert abs(matrix.T @ forest.solve(rhs, True) - rhs).max() < 1e-14
 
 
 def test_a_factorisation_stops_at_the_time_limit():
