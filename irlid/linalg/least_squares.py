@@ -35,6 +35,7 @@ MOST_STEPS, REFINEMENTS, FIRST_REFINEMENTS, PLAIN_REFINEMENTS = 50_000, 60, 6, 4
 USUAL_SOLVES = 4
 # The gains fall by about so many digits in all. Their rate is taken after each so many steps.
 GAIN_DIGITS, STEPS_FOR_RATE = 24, 16
+MOST_AHEAD = 4  # times the steps so far, since the rate often picks up after a plateau
 SMALL_GROUP = 4  # rows; the contrasts of a larger group would have too many entries
 MOST_NORMAL_ENTRIES = 300_000_000
 # A dense product is so many times quicker for each term. It takes so many rows at a time.
@@ -72,8 +73,7 @@ class LeastSquares:
             self._contrasts, self._absorbed = _contrasts(group)
             rows = self._contrasts.times(rows, 0)
         self._matrix: Matrix = rows.to_scipy()
-        check()
-        self._transposed: Matrix = self._matrix.T.tocsr()
+        self._transposed = self._matrix.T
         self._shift = shift * self._scale**2 if shift else None
         self._block, self._hurry = block, hurry
         self.is_factorised = self._is_lowered = False
@@ -162,6 +162,7 @@ class LeastSquares:
                 return np.asarray(point.x * self._scale)
             if self._hurry and not lu.is_due():
                 raise SlowConvergenceError("the linear system is costly to iterate and factorise")
+            vars(self).pop("_by_blocks", None)
             lu.factorise(self._normal[1].value)
             self.is_factorised = True
         padding = np.zeros(self._normal[1].height - n)
@@ -201,7 +202,7 @@ class LeastSquares:
             first = first or point.gain
             if step and step % STEPS_FOR_RATE == 0:
                 digits = max(math.log10(first / point.gain), 1)
-                ahead = step * self._step_price * (GAIN_DIGITS / digits - 1)
+                ahead = step * self._step_price * min(GAIN_DIGITS / digits - 1, MOST_AHEAD)
                 if lu.is_due(ahead):
                     lu.spent += ahead
                     return
@@ -214,7 +215,7 @@ class LeastSquares:
         direction, previous = np.zeros_like(point.x), 1.0
         for _ in turns:
             check()
-            gradient: Floats = self._transposed @ point.residual
+            gradient = np.asarray(self._transposed @ point.residual)
             if self._shift is not None:
                 gradient += point.pull - self._shift * point.x
             guided = precondition(gradient)
@@ -263,10 +264,10 @@ class LeastSquares:
                 total += gram(both[top : top + DENSE_ROWS].toarray())
             normal = csr_array(total)
         elif is_formed:
-            transposed = self._transposed if self._absorbed is None else both.T.tocsr()
-            squares = Csr.from_scipy(transposed).times(Csr.from_scipy(both), 0).to_scipy()
+            squares = Csr.from_scipy(both.T.tocsr()).times(Csr.from_scipy(both), 0).to_scipy()
             check()
             normal = normal + squares
+            del squares
         rows = Csr.from_scipy(normal)
         check()
         lu = Factorisation(rows.start, rows.column, symmetric=True)

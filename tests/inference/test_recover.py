@@ -181,6 +181,15 @@ def test_substitution_fits_every_family(family, kind):
         assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max(initial=0) < 1e-7
 
 
+@pytest.mark.parametrize("kind", ["state-action", "state"])
+def test_long_rows_are_substituted_by_dense_products(kind):
+    domain, stages = random_domain(120, actions=2, successors=90), []
+    reward = random_reward(domain)[domain.dynamics.pair_state if kind == "state" else slice(None)]
+    with tuned(cheap_equations=0), progress(stages.append):
+        assert_round_trip([Expert(domain, 9, 0.9)], reward, reward=kind)
+    assert "substituting dense rows" in stages
+
+
 @pytest.mark.parametrize("temperature", [0.5, 2])
 @pytest.mark.parametrize("size", [10_000, 40_000])
 def test_states_that_are_left_early_are_mended(size, temperature):

@@ -20,7 +20,7 @@ from irlid.problem.setting import Setting
 
 # Enough for probabilities printed with four decimals.
 SUM_TOLERANCE = 1e-3
-ENTRIES_PER_BLOCK = 1 << 21
+ENTRIES_PER_BLOCK = 1 << 18
 
 # From log probabilities to the error that each may have.
 Tolerance: TypeAlias = Callable[[Floats], Floats]

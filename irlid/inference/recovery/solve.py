@@ -79,7 +79,7 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
         found = Fit(reward, coefficients_of(question.rewards, theta), residual)
         if not partial or residual <= EXACT * unit:
             return found
-        if len(system.pair) > limits.cheap_equations:
+        if system.is_large:
             if _is_one_table(question, "state-action") and residual > ACCURATE * unit:
                 completed = _completed(question, partial[0], reward, temperature)
                 found = min(found, completed, key=lambda each: each.residual)

@@ -8,11 +8,13 @@ substituted. What is left has about one unknown for each state, whatever the num
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from irlid.arrays import Array, Floats, Mask
 from irlid.budget import check
-from irlid.linalg.csr import Csr
-from irlid.linalg.least_squares import LeastSquares
+from irlid.linalg.csr import Csr, renumber
+from irlid.linalg.gram import product
+from irlid.linalg.least_squares import DENSE_SPEEDUP, LeastSquares
 
 # A round must remove this share of the unknowns, and take at most so many products for each entry.
 LEAST_SHARE, MOST_PRODUCTS = 1 / 16, 12
@@ -40,9 +42,8 @@ class Substitution:
     ) -> None:
         check("substituting the values of earlier visits")
         self._width = width = shaping.width
-        self._differences, kept = _differences(group)
-        rows, own = self._differences.times(shaping, 0), own[kept]
-        # At a last visit, a row has lost its own unknown to the first of its group.
+        self._kept, self._first = _firsts(group)
+        rows, own = _differences(shaping, self._kept, self._first), own[self._kept]
         is_left, most = np.ones(width, bool), MOST_PRODUCTS * len(rows.column)
         self._rounds: list[_Round] = []
         while found := _substitute(rows, own, is_left, most):
@@ -52,13 +53,15 @@ class Substitution:
         self._left = np.flatnonzero(is_left)
         place = (is_left.cumsum() - 1).astype(np.int32)
         rows = rows._replace(column=place[rows.column], width=len(self._left))
+        del own, place
         squares = np.bincount(shaping.column, shaping.value**2, width)[is_left]
         self._solver = LeastSquares(rows.to_scipy(), 0, None, block[is_left], hurry, squares)
 
     def solve(self, rhs: Floats) -> Floats:
         size = float(np.abs(rhs).max(initial=0)) or 1.0
         rest, x = rhs / -size, np.zeros(self._width)
-        norm, rest = float(np.linalg.norm(rest)), _times(self._differences, rest)
+        norm = float(np.linalg.norm(rest))
+        rest = rest[self._kept] - np.append(rest, 0)[self._first]
         for pivots, others, solved, _, uses in self._rounds:
             x[solved] = rest[pivots]
             rest = rest[others] - _times(uses, x)
@@ -68,23 +71,28 @@ class Substitution:
         return x * size
 
 
-def _differences(group: Array) -> tuple[Csr, Array]:
-    """Each row less the first of its group, if it has one; and which rows are not such a first."""
+def _firsts(group: Array) -> tuple[Array, Array]:
+    """The rows that are not the first of a group, and the first of each one's group, or -1."""
     index = np.arange(len(group), dtype=np.int32)
-    first = np.empty(group.max(initial=0) + 2, np.int32)
-    first[group[::-1]], first[-1] = index[::-1], -1
-    first = first[group]
-    kept = index[first != index]
-    both = np.column_stack([kept, first[kept]])
+    first = np.full(group.max(initial=0) + 2, len(group), np.int32)
+    np.minimum.at(first, group, index)
+    first[-1] = -1
+    kept = index[first[group] != index]
+    return kept, first[group[kept]]
+
+
+def _differences(rows: Csr, kept: Array, first: Array) -> Csr:
+    both = np.column_stack([kept, first])
     signs = np.broadcast_to([1.0, -1.0], both.shape)
-    start = np.append(0, np.cumsum(1 + (both[:, 1] >= 0)))
-    return Csr(start, both[both >= 0], signs[both >= 0], len(group)), kept
+    start = np.append(0, np.cumsum(1 + (first >= 0)))
+    return Csr(start, both[both >= 0], signs[both >= 0], rows.height).times(rows, 0)
 
 
 def _substitute(rows: Csr, own: Array, is_left: Mask, most: int) -> tuple[_Round, Csr] | None:
     """The next round and the rows that it leaves; None if it is not worth its cost."""
     check()
     lengths = np.diff(rows.start)
+    # At a last visit, a row has lost its own unknown to the first of its group.
     is_own = rows.column == own.repeat(lengths)
     able = np.flatnonzero(_count(rows, is_own & (rows.value == 1)))
     # Each unknown takes its shortest row, once no other unknown of that row is waiting for its own.
@@ -97,18 +105,40 @@ def _substitute(rows: Csr, own: Array, is_left: Mask, most: int) -> tuple[_Round
     pivots, is_used = pivot[solved], is_solved[rows.column]
     if len(solved) <= LEAST_SHARE * np.count_nonzero(is_left):
         return None
-    if lengths[pivots] @ np.bincount(rows.column, minlength=rows.width)[solved] > most:
-        return None
     check()
     is_other = np.ones(rows.height, bool)
     is_other[pivots] = False
     others = np.flatnonzero(is_other).astype(np.int32)
     terms, uses = _entries(rows, ~is_used).take(pivots), _entries(rows, is_used).take(others)
+    round_ = _Round(pivots, others, solved, terms, uses)
+    products = lengths[pivots] @ np.bincount(uses.column, minlength=rows.width)[solved]
+    if products > most:
+        rest = _dense_rest(_entries(rows, ~is_used).take(others), round_, most)
+        return rest and (round_, rest)
     identity = Csr.selecting(np.arange(rows.width, dtype=np.int32), rows.width, 0)
     choice = np.arange(rows.width)
     choice[solved] = rows.width + np.arange(len(solved))
     change = Csr.stack([identity, terms._replace(value=-terms.value)], rows.width).take(choice)
-    return _Round(pivots, others, solved, terms, uses), rows.take(others).times(change, 0)
+    return round_, rows.take(others).times(change, 0)
+
+
+def _dense_rest(rows: Csr, round_: _Round, most: int) -> Csr | None:
+    """`rows` less what the round's solved unknowns stand for, if dense products are affordable."""
+    _, _, solved, terms, uses = round_
+    reached, column = renumber(terms.column)
+    users = np.flatnonzero(np.diff(uses.start))
+    inner, outer = len(solved), len(users) + len(reached)
+    cells = len(users) * len(reached)
+    if max(cells, inner * outer) > most / 4 or cells * inner > 4 * DENSE_SPEEDUP * most:
+        return None
+    check("substituting dense rows")
+    place = np.searchsorted(solved, uses.column).astype(np.int32)
+    left = uses._replace(column=place, width=inner).take(users).to_dense()
+    right = terms._replace(column=column.astype(np.int32), width=len(reached)).to_dense()
+    block, counts = csr_array(product(left, right)), np.zeros(rows.height + 1, np.int64)
+    counts[users + 1] = np.diff(block.indptr)
+    added = Csr(counts.cumsum(), reached[block.indices].astype(np.int32), block.data, rows.width)
+    return Csr.from_scipy(rows.to_scipy() - added.to_scipy())
 
 
 def _count(rows: Csr, chosen: Mask) -> Array:

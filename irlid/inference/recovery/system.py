@@ -15,6 +15,7 @@ from irlid.problem.question import Question
 from irlid.problem.reward_space import RewardSpace
 
 HURRIED_STEPS = 1500
+ENTRIES_PER_EQUATION = 32  # a longer row counts as several
 
 
 def reward_of(rewards: RewardSpace, theta: Floats) -> Floats:
@@ -44,18 +45,20 @@ class System:
         discounts = [setting.discount.value for setting in question.settings]
         self.shaping = _shaping(parts, discounts)
         self._rewards = rewards = question.rewards
-        self._rows = rewards.matrix[self.pair]
         self._ends = np.cumsum([len(part.state) for part in parts])
         blocks = [_shared_states(question, i)[part.state] for i, part in enumerate(parts)]
         steps, group = HURRIED_STEPS if hurry else None, None
         if rewards.features is None:
-            group = np.full(len(self.pair), -1, np.int32)
-            group[np.diff(self._rows.indptr) > 0] = self._rows.indices
-            self._count = np.bincount(self._rows.indices, minlength=rewards.dimension).clip(min=1)
+            group = np.full(question.n_pairs, -1, np.int32)
+            group[np.diff(rewards.matrix.indptr) > 0] = rewards.matrix.indices
+            group = group[self.pair]
+        self._group = group
+        equations = max(len(self.pair), self.shaping.nnz / ENTRIES_PER_EQUATION)
+        self.is_large = equations > tuning.current().cheap_equations
         self._unmix: Array | None = None
         self._solver: LeastSquares | Substitution
-        is_long = len(self.pair) > tuning.current().cheap_equations
-        if group is not None and is_long and len(parts) == 1 and question.settings[0].is_finite:
+        is_one_finite = len(parts) == 1 and question.settings[0].is_finite
+        if group is not None and self.is_large and is_one_finite:
             own = parts.pop().present.indices
             self._solver = Substitution(Csr.from_scipy(self.shaping), own, group, blocks[0], steps)
             return
@@ -67,16 +70,17 @@ class System:
             self._unmix = np.linalg.inv(np.array([[1, -1], [discounts[0], -discounts[1]]]))
             rows = Csr.from_scipy(hstack([-parts[0].present, parts[0].future], format="csr"))
             matrix = rows._replace(start=np.pad(rows.start, (0, rows.height), "edge")).to_scipy()
+            del rows
         else:
             matrix = -self.shaping
         parts.clear()
         if rewards.features is not None:
             # Features of any size must have squares that fit floats.
             self._unit = np.zeros(rewards.dimension)
-            np.maximum.at(self._unit, self._rows.indices, abs(self._rows.data))
+            columns = rewards.matrix[self.pair]
+            np.maximum.at(self._unit, columns.indices, abs(columns.data))
             self._unit[self._unit == 0] = 1
             check()
-            columns = self._rows.copy()
             columns.data /= self._unit[columns.indices]
             matrix = hstack([matrix, columns], format="csr")
             blocks.append(np.arange(rewards.dimension) + question.n_pairs)
@@ -100,13 +104,16 @@ class System:
         if self._unmix is not None:
             values = (self._unmix @ values.reshape(2, -1)).ravel()
         wanted = rhs + self.shaping @ values
-        if self._rewards.features is None:
-            theta = self._rows.T @ wanted / self._count
+        if self._group is not None:
+            group, size = self._group + 1, self._rewards.dimension + 1
+            counts = np.bincount(group, minlength=size).clip(min=1)
+            theta = (np.bincount(group, wanted, size) / counts)[1:]
         else:
             with np.errstate(over="ignore"):
                 theta = theta / self._unit
             coefficients_of(self._rewards, theta)
-        return theta, values, np.abs(wanted - self._rows @ theta).max(initial=0)
+        wanted -= (self._rewards.matrix @ theta)[self.pair]
+        return theta, values, np.abs(wanted).max(initial=0)
 
 
 def _shaping(parts: list[Equations], discounts: list[float]) -> Matrix:
