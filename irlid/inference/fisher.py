@@ -9,7 +9,7 @@ import numpy as np
 
 from irlid import tuning
 from irlid.arguments import whole_number
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Matrix
 from irlid.caching import cached_property
 from irlid.errors import InputError, UndecidedError
 from irlid.inference.invisible import (
@@ -244,13 +244,15 @@ class Information:
         left, sizes, _ = svd(root - beside @ (beside.T @ root))
         return sizes, left
 
-    def _suspects(self, with_matrix: bool) -> Floats:
+    def _suspects(self, with_matrix: bool) -> Matrix:
         """Directions of θ that are likely to hold the least information."""
+        from scipy.sparse import csr_array
+
         probed = self._quotients.probe()
         if not with_matrix:
             return probed
         count = max(self._spectrum.n_flat, self._quotients.harmless.shape[1] + 1)
-        return np.hstack([probed, self._spectrum.vectors[:, :count][:, :16]])
+        return csr_array(np.hstack([probed.toarray(), self._spectrum.vectors[:, :count][:, :16]]))
 
     def _variance(self, contrast: Any) -> float:
         """For one episode."""

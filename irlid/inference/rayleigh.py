@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Matrix
 from irlid.caching import cached_property
 from irlid.inference.curvature import Weighted
 from irlid.inference.experts import ExpertModel
 from irlid.inference.invisible import orthonormal
 from irlid.inference.likelihood import NARROW, Curvature
 from irlid.inference.parameters import Parameters
-from irlid.linalg.stoppable import eigh, svd
+from irlid.linalg.stoppable import eigh, svd, triangle
 
 N_PROBES = 4
 # The allowance for rounding in J times a change, relative to J times a random one of that size.
@@ -37,15 +37,16 @@ class Quotients:
         self._parameters, self._curvature, self.harmless = parameters, curvature, harmless
         self._beside = orthonormal(parameters.directions @ harmless)
 
-    def bound(self, suspects: Floats) -> Bound:
+    def bound(self, suspects: Matrix) -> Bound:
         """The least quotient in the span of these directions of θ."""
-        basis, _ = self._basis(suspects, NARROW)
-        if not basis.shape[1]:
+        mix = self._mix(suspects, NARROW)
+        if not mix.shape[1]:
             return Bound(math.inf, False)
+        changes = self._parameters.columns @ suspects
         # The second pass looks again at the values that the largest one's rounding hid.
         for kept in (N_PROBES, 1):
-            basis = basis @ eigh(self._gram(basis))[1][:, :kept]
-        found = self.along(basis[:, 0])
+            mix = mix @ eigh(self._curvature.matrix(np.asarray(changes @ mix)))[1][:, :kept]
+        found = self.along(suspects @ mix[:, 0])
         return found._replace(value=min(found.value, self._by_deadline()))
 
     def along(self, direction: Floats) -> Bound:
@@ -78,20 +79,21 @@ class Quotients:
         sizes = self._probed[0]
         return np.asarray(np.maximum(sizes, 1e-12 * sizes.max()) + 1e-300)
 
-    def probe(self) -> Floats:
+    def probe(self) -> Matrix:
         """Single parameters, and shapings by single states, that carry little information.
 
         A row of the information is small if its product with random vectors is. Shaping shows only
         near the deadline, so it is what episodes that end early hide.
         """
-        parameters = self._parameters
+        from scipy.sparse import csr_array, hstack
+
         least = self._probed[0].argsort()[: 2 * N_PROBES]
-        units = np.zeros((parameters.dimension, len(least)))
-        units[least, np.arange(len(least))] = 1
+        shape = self._parameters.dimension, len(least)
+        units: Matrix = csr_array((np.ones(len(least)), (least, np.arange(len(least)))), shape)
         if (shaping := self._shaping) is None:
             return units
         least = self._row_sizes(shaping)[0].argsort()[: 2 * N_PROBES]
-        return np.hstack([units, shaping[:, least].toarray()])
+        return csr_array(hstack([units, shaping[:, least]]))
 
     @cached_property
     def _probed(self) -> tuple[Floats, float]:
@@ -147,13 +149,26 @@ class Quotients:
 
     def _basis(self, suspects: Floats, most: int) -> tuple[Floats, Floats]:
         """Combinations of the suspects whose coefficients are orthonormal, and those."""
-        moved = self._parameters.directions @ suspects
-        lengths = np.linalg.norm(moved, axis=0)
-        suspects, moved = (
-            array[:, lengths > 0] / lengths[lengths > 0] for array in (suspects, moved)
-        )
+        basis = suspects @ self._mix(suspects, most)
+        moved = self._parameters.directions @ basis
+        return basis, moved - self._beside @ (self._beside.T @ moved)
+
+    def _mix(self, suspects: "Floats | Matrix", most: int) -> Floats:
+        """The weights of such combinations, as columns."""
+        moved, beside = self._parameters.directions @ suspects, self._beside
+        if not moved.shape[1]:
+            return np.zeros((0, 0))
+        lengths = np.sqrt((moved * moved).sum(axis=0))
+        weights = np.divide(1, lengths, out=np.zeros(len(lengths)), where=lengths > 0)
+        along = (moved.T @ beside).T * weights
+        if not isinstance(moved, np.ndarray):
+            # The rows in which the suspects are 0 can be replaced by their triangle.
+            is_moved = np.diff(moved.indptr) > 0
+            rest = triangle(beside[~is_moved]) if beside[~is_moved].size else beside[:0]
+            beside = np.vstack([beside[is_moved], rest])
+            moved = np.pad(moved[is_moved].toarray(), ((0, len(rest)), (0, 0)))
         if not moved.size:
-            return suspects, moved
-        left, sizes, right = svd(moved - self._beside @ (self._beside.T @ moved))
+            return np.zeros((len(weights), 0))
+        _, sizes, right = svd(moved * weights - beside @ along)
         count = min(most, int(np.count_nonzero(sizes > 1e-8)))
-        return suspects @ (right[:count].T / sizes[:count]), left[:, :count]
+        return np.asarray(weights[:, None] * right[:count].T / sizes[:count])
