@@ -110,6 +110,51 @@ def _(case):
     return run
 
 
+@call("Domain", QUICK, ("from_transitions",), ("from_mapping",), ("from_graph",))
+@call("Domain", QUICK, ("from_successors",), ("load csv",))
+def _(case, source):
+    domain, model, options = case.domain, case.model, {"initial": case.model.initial}
+    owner, place = model.pairs()
+    n, width, read = domain.n_states, place.max() + 1, getattr(irlid.Domain, source, irlid.load)
+    is_table = source in ("from_transitions", "from_successors")
+    is_plain = source in ("from_graph", "from_successors")
+    if (is_table and n * width > 10 * len(owner)) or (is_plain and not domain.is_deterministic):
+        return None
+    if source == "from_transitions":
+        edges = domain.transitions().tocoo()
+        rows = (place * n + owner)[edges.row]
+        stack = sparse.csr_array((edges.data, (rows, edges.col)), (width * n, n))
+        given = [stack[action * n : (action + 1) * n] for action in range(width)]
+    elif source == "from_successors":
+        given = np.full((n, width), -1)
+        given[owner, place] = model.target
+    elif source == "from_graph":
+        given = sparse.csr_array((np.ones(len(owner)), (owner, model.target)), (n, n))
+    elif source == "from_mapping":
+        given = {state: {} for state in range(n)}
+        for x, a, y, chance in zip(*(column.tolist() for column in model[:4]), strict=True):
+            given[x].setdefault(a, {})[y] = chance
+    else:
+        folder, given = _written(domain.to_frame())
+
+    def run():
+        twin = read(given, **options)
+        if source == "load csv":
+            folder.cleanup()
+        assert twin.n_pairs == (given.nnz if source == "from_graph" else domain.n_pairs)
+
+    return run
+
+
+def _written(frame):
+    """A temporary folder, and a CSV file of the frame in it."""
+    from pyarrow import Table, csv
+
+    path = Path((folder := tempfile.TemporaryDirectory()).name, "table.csv")
+    csv.write_csv(Table.from_pandas(frame, preserve_index=False), path)
+    return folder, path
+
+
 # Audits
 
 EACH_CLASS = ["state-action", "state", "features", "anchor"]
@@ -312,22 +357,67 @@ def _(case, horizon, kind):
 
 @call("simulate", QUICK, ("20",), ("inf",))
 def _(case, horizon):
-    return partial(irlid.simulate, case.expert(horizon), case.reward, 2000, length=SHORT, seed=0)
+    expert, reward = case.expert(horizon), case.reward
+
+    def run():
+        data = irlid.simulate(expert, reward, 2000, length=SHORT, seed=0)
+        assert len(data) == 2000 and 1 <= data.lengths.min() <= data.lengths.max() <= SHORT
+
+    return run
+
+
+@call("Demonstrations", QUICK, ("columns",), ("load_demonstrations",), ("from_paths",))
+def _(case, source):
+    """A step for each transition of the model, if episodes last."""
+    domain, episodes = case.everywhere, len(case.model.state) // SHORT
+    data = irlid.simulate(Expert(domain, SHORT), case.reward, episodes, seed=0)
+    frame, counts, folder = data.to_frame(), data.counts(), None
+    read = partial(irlid.Demonstrations, domain, frame.episode, frame.state, frame.action)
+    if source == "load_demonstrations":
+        folder, path = _written(frame)
+        read = partial(irlid.load_demonstrations, path, domain)
+    elif source == "from_paths":
+        if domain.graph().nnz < domain.n_pairs or not domain.is_deterministic:
+            return None  # a move does not tell its action
+        ends = domain.dynamics.target[data.steps.pair[data.lengths.cumsum() - 1]]
+        states = np.split(frame.state.to_numpy(), data.lengths.cumsum()[:-1])
+        paths = [[*path.tolist(), end] for path, end in zip(states, ends.tolist(), strict=True)]
+        read = partial(irlid.Demonstrations.from_paths, domain, paths)
+
+    def run():
+        assert (read().counts() == counts).all()
+        if folder:
+            folder.cleanup()
+
+    return run
 
 
 @call("information", SLOW, ("20", "features"), ("inf", "features"), ("20", "state-action"))
 def _(case, horizon, kind):
     arguments, options = (case.expert(horizon), case.reward), case.options(kind)
-    return lambda: irlid.information(*arguments, length=SHORT, **options).episodes_at_least(0.1)
+
+    def run():
+        episodes = irlid.information(*arguments, length=SHORT, **options).episodes_at_least(0.1)
+        assert episodes > 0
+        return f"{episodes:.2g}"
+
+    return run
+
+
+def _near(found, truth):
+    """The fit's errors, once it is seen to be within five of them of the truth."""
+    errors = found.standard_errors
+    assert (abs(found.coefficients - truth) < 5 * errors).all(), (found.coefficients, errors)
+    return errors.round(3)
 
 
 @call("fit", SLOW, ("20",), ("inf",))
 def _(case, horizon):
     data, options = case.demonstrations(horizon), case.options("features")
-    return lambda: irlid.fit(*data, **options).standard_errors.round(3)
+    return lambda: _near(irlid.fit(*data, **options), WEIGHTS)
 
 
-@call("Routes", SLOW, ("audit",), ("fit",))
+@call("Routes", SLOW, ("audit",), ("simulate",), ("information",), ("fit",))
 def _(case, verb):
     if not case.domain.is_deterministic or len(case.domain.terminal) > 1:
         return None
@@ -340,8 +430,13 @@ def _(case, verb):
     lengths = 1 + rng.random((len(degree), 2)) + np.log(degree / 20).clip(min=0)[:, None] / 3
     if verb == "audit":
         return lambda: _verdict(irlid.audit_experts(irlid.Routes(*trips), reward=lengths))
-    data = irlid.simulate(routes, lengths @ [-2, -1], 1000, seed=0)
-    return lambda: irlid.fit(routes, data, reward=lengths).coefficients.round(2)
+    simulate = partial(irlid.simulate, routes, reward := lengths @ [-2, -1], 1000, seed=0)
+    if verb == "simulate":
+        return lambda: simulate().n_decisions
+    if verb == "information":
+        return lambda: irlid.information(routes, reward, reward=lengths).standard_error(0, 1000)
+    data = simulate()
+    return lambda: _near(irlid.fit(routes, data, reward=lengths), [-2, -1])
 
 
 # Repairs and plots
