@@ -67,6 +67,16 @@ QUESTIONS = {
 
 
 @pytest.mark.parametrize("is_used", [True, False], ids=["with", "without"])
+def test_cut_to_the_seen_part(benchmark, is_used):
+    benchmark.group = "features at a short horizon, on the part that is seen"
+    domain = FAMILIES["garnet"](1e6).domain()
+    features = np.random.default_rng(0).random((domain.n_pairs, 4))
+    features[:, 3] = 1
+    with tuned(**{} if is_used else {"cut_from_pairs": math.inf}):
+        assert benchmark(irlid.audit, domain, 3, 0.9, reward=features)
+
+
+@pytest.mark.parametrize("is_used", [True, False], ids=["with", "without"])
 @pytest.mark.parametrize("route", QUESTIONS)
 def test_shortcut(benchmark, route, is_used):
     benchmark.group = f"the route {route}"

@@ -14,6 +14,9 @@ class Option(NamedTuple):
         return f"{self.name}=" + ("" if self.value is None else repr(self.value))
 
 
+IF_EXACT = "; pass ", Option("precision", 0), " to take the numbers as exact"
+
+
 class IrlidError(Exception):
     """The base of all of irlid's errors. Its arguments are the parts of its message.
 

@@ -11,7 +11,7 @@ from irlid.audits.ambiguity import Ambiguity, dependencies, dependency_question
 from irlid.audits.plain_changes import PlainChanges
 from irlid.audits.solutions import Solutions
 from irlid.caching import cached_property
-from irlid.errors import Option, TimeLimitError, UndecidedError
+from irlid.errors import IF_EXACT, TimeLimitError, UndecidedError
 from irlid.linalg import modular
 from irlid.linalg.stoppable import pivoted_qr
 from irlid.model.features import Features
@@ -25,11 +25,7 @@ from irlid.problem.arithmetic import Arithmetic, Modular
 from irlid.problem.reward_space import FeatureRewards
 
 WELL_CONDITIONED = 1e-6
-NEAR_ROUNDING = (
-    "its dependence on the invisible changes is too near the rounding; pass ",
-    Option("precision", 0),
-    " to take the numbers as exact",
-)
+NEAR_ROUNDING = "its dependence on the invisible changes is too near the rounding", *IF_EXACT
 
 
 class Vectors:

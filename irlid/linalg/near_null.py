@@ -14,7 +14,7 @@ import numpy as np
 from irlid._kernels.blocks import tie_columns
 from irlid.arrays import Array, Floats, Matrix, Positions
 from irlid.budget import check
-from irlid.errors import Option, UndecidedError
+from irlid.errors import IF_EXACT, UndecidedError
 from irlid.linalg.csr import Csr
 from irlid.linalg.gram import gram
 from irlid.linalg.stoppable import eigh, svd
@@ -176,9 +176,8 @@ def _solve_part(columns: Array, matrix: Matrix, threshold: float, tuning: Tuning
         if not fits:
             raise TooManyError(
                 f"a connected system of {width:,} unknowns in inexact floats has more than {most} "
-                "faint directions, which is too many to examine; pass ",
-                Option("precision", 0),
-                " to take the numbers as exact",
+                "faint directions, which is too many to examine",
+                *IF_EXACT,
             )
     squares = gram(matrix.toarray()) if is_dense else (matrix.T @ matrix).toarray()
     return _dense_part(columns, squares, threshold)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from irlid.errors import Option, UndecidedError
+from irlid.errors import IF_EXACT, Option, UndecidedError
 from irlid.linalg.elimination import WorkLimitError
 from irlid.linalg.near_null import TooManyError
 from irlid.nullity.bounds import Bounds, Evidence, Method
@@ -22,11 +22,7 @@ SPARE = 2  # random directions beyond those that must turn out visible
 # Edges x changes x decisions of one sweep: where the verdict is open, and where only a count is.
 MOST_WORK, COUNTING_WORK = 5e9, 5e7
 LONGEST_UNROLLING = 16  # times the first
-TOO_FAINT = (
-    "some changes are too nearly invisible for floats to tell; pass ",
-    Option("precision", 0),
-    " to take the numbers as exact",
-)
+TOO_FAINT = "some changes are too nearly invisible for floats to tell", *IF_EXACT
 
 
 class NearError(UndecidedError):

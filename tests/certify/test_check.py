@@ -7,7 +7,8 @@ import pytest
 
 import irlid
 from bench.domains import slippery_grid
-from irlid import Domain, Expert
+from bench.families import FAMILIES
+from irlid import Domain, Expert, budget
 from irlid.certify.spaces import few_faint_directions
 from irlid.tuning import tuned
 from tests.questions import random_case
@@ -98,3 +99,15 @@ def test_five_thousand_pairs_are_checked_and_a_million_refused():
     large = Domain.from_successors(np.arange(10**6).reshape(-1, 4) % 250_000, initial=0)
     with pytest.raises(irlid.UndecidedError, match="too many for the checker"):
         irlid.check(Expert(large, 50), 0)
+
+
+def test_the_check_of_a_witness_stops_once_its_values_repeat():
+    """A worker's offers are drawn afresh, so a bonus on them with a mean of 0 is invisible."""
+    domain, stages = FAMILIES["job_search"](100).domain(), []
+    report = irlid.audit(domain, 5000, 0.9)
+    witness = report.witness
+    with budget.progress(stages.append):
+        assert report.verify(witness + 3)
+    assert 0 < len(stages) < 10
+    witness[0] += 1e-3
+    assert not report.verify(witness)
