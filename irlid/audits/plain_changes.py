@@ -18,7 +18,7 @@ from irlid.problem.setting import Setting
 
 LEAST_SHARE = 1e-6  # of its terms, that a sum must keep to be other than zero
 CLEAR = 30  # times the tolerance of the probabilities in a sum
-STEPS, SKETCH_ROWS, LEAST_ADVANTAGE = 32, 1 << 16, 0.01
+STEPS, SKETCH_ROWS, LEAST_ADVANTAGE = 4, 1 << 16, 0.01
 
 
 class PlainChanges:
