@@ -64,7 +64,10 @@ class Space(ABC):
     def observe(self, definition: Definition, future: Matrix) -> None:
         """Narrow the space to what one expert does not show. `future` is its γ P."""
         dynamics, group = definition.dynamics, self.group[definition.positions]
-        state, work = dynamics.pair_state, 0
+        state, work, lengths = dynamics.pair_state, 0, np.diff(future.indptr)
+        steps: Matrix | Floats = (
+            future.toarray() if 16 * future.nnz > math.prod(future.shape) else future
+        )
         self.values = np.zeros((dynamics.n_states, self.width))
         is_seen = np.zeros(dynamics.n_states, bool)
         for _, occupied in definition.layers():
@@ -80,8 +83,8 @@ class Space(ABC):
             self.change[first, added], self.is_defined[first] = 1, True
         for _, occupied in definition.layers():
             pairs = np.flatnonzero(occupied[state])
-            rows, is_defined = future[pairs], self.is_defined[group[pairs]]
-            if (work := work + rows.nnz * self.width) > MOST_WORK:
+            rows, is_defined = steps[pairs], self.is_defined[group[pairs]]
+            if (work := work + int(lengths[pairs].sum()) * self.width) > MOST_WORK:
                 raise UndecidedError("the horizon is too long to check so many dimensions")
             later = self.reduced(rows @ self.values)
             if definition.horizon != math.inf:
@@ -200,6 +203,8 @@ def few_faint_directions(residuals: Floats) -> Floats | None:
 
     height, width = residuals.shape
     if width < tuning.current().checker_iterates_from or height < width - FEW:
+        return None
+    if np.linalg.norm(residuals) ** 2 < (width - FEW) * CLEARLY_VISIBLE**2:
         return None
     squares = np.zeros((width, width))
     for top in range(0, height, 1024):

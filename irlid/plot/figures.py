@@ -32,7 +32,8 @@ from irlid.problem.question import read_question
 from irlid.problem.routes import Routes
 from irlid.text import suffix_of
 
-CURVE_SHARE = 1 / 6  # of the time limit, as a few hard horizons would otherwise use it all
+# Of the time limit, for the curve and for the freedom. A hard model would otherwise use it all.
+SHARE = 1 / 8
 
 
 def ambiguity(
@@ -127,7 +128,8 @@ def summary(
 
     The map shows how free each state's reward is, or on a yes how soon each state is reached. It is
     left out if time runs out, and the curve is if there are several experts. The map has
-    `time_limit` seconds, and the curve a sixth of that.
+    `time_limit` seconds. The curve has an eighth of that, and so has the freedom, after which the
+    map shows one witness.
 
     For a fit it has the coefficients, the reward, its errors and the profile of the discount.
     """
@@ -166,7 +168,7 @@ def has_curve(report: Report) -> bool:
 def curve_of(report: Report, time_limit: float | None) -> Panel:
     """The curve of a report on one expert, computed and ready to draw."""
     with budget.time_limit(time_limit):  # refuses a bad limit
-        own, seconds = _own_horizon(report), time_limit and time_limit * CURVE_SHARE
+        own, seconds = _own_horizon(report), time_limit and time_limit * SHARE
     audited: dict[int, int | None] = {} if own is None else {own: None}
     with suppress(UndecidedError):
         audited = dict.fromkeys(audited, report.ambiguity)
@@ -175,12 +177,12 @@ def curve_of(report: Report, time_limit: float | None) -> Panel:
 
 
 def map_of(report: Report, coordinates: Any, time_limit: float | None) -> Panel:
-    """On a no the freedom, or one witness if that is all that can be had in half the time."""
+    """On a no the freedom, or one witness if that is all that can be had in its share of the time."""
     with budget.time_limit(time_limit):
         if report.identifiable and has_curve(report):
             canvas = choose_canvas(report.experts[0].domain, coordinates)
             return partial(maps.draw_distances, canvas=canvas)
-        with suppress(UndecidedError), budget.time_limit(time_limit and time_limit / 2):
+        with suppress(UndecidedError), budget.time_limit(time_limit and time_limit * SHARE):
             return _freedom_panel(report, coordinates)
         return _witness_panel(report, coordinates)
 
