@@ -121,6 +121,10 @@ cdef colour_all(
                 if tail - head > 2 * AHEAD:
                     prefetch(start + queue[head + 2 * AHEAD])
                     prefetch(target + start[queue[head + AHEAD]])
+                    if shape_t is Usual:
+                        x = queue[head + AHEAD // 4]
+                        for i in range(start[x], start[x + 1]):
+                            prefetch(colour + target[i])
                 elif tail - head > MIN_WAITING:
                     prefetch(start + queue[head + MIN_WAITING])
                     prefetch(target + start[queue[head + MIN_WAITING // 2]])
