@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from irlid import budget
+from irlid import budget, tuning
 from irlid.arrays import Floats, Mask, Positions
 from irlid.audits.ambiguity import Ambiguity
 from irlid.audits.coefficients import by_feature
 from irlid.audits.compare import Comparison, compare
 from irlid.audits.extended import with_scaled_copy
-from irlid.audits.solutions import Solutions
+from irlid.audits.solutions import CLEAR, Solutions
 from irlid.audits.verify import SLACK
 from irlid.audits.wording import TRUE_VALUES
 from irlid.caching import cached_property
@@ -232,7 +232,8 @@ def audit_transfer(
         given = Ambiguity(joint.within(*joint.settings[:split]))
         factors, is_by_feature = _read_scale(scale, joint, [team, read_experts(experts)])
         if factors is None:
-            return Transfer(given, joint, compare(given, joint, given.survey), False)
+            found = _refuted_by_discount(given, joint) or compare(given, joint, given.survey)
+            return Transfer(given, joint, found, False)
         targets = joint.settings[split:]
         joint = with_scaled_copy(given.question, targets, factors, is_by_feature)
         if is_by_feature:
@@ -262,6 +263,28 @@ def transfers(
     """
     options = {"reward": reward, "known": known, "precision": precision, "time_limit": time_limit}
     return audit_transfer(experts, target, **options).transfers
+
+
+def _refuted_by_discount(given: Ambiguity, joint: Question) -> Comparison | None:
+    """The no, without a count, for any reward in one large domain at two discounts and no deadline.
+
+    All shaping at one discount is shaping at the other only if no action moves any odds.
+    """
+    own, target = given.question.unrestricted_setting, joint.settings[-1]
+    if own is None or len(joint.settings) > 2 or own.is_finite or target.is_finite:
+        return None
+    dynamics = own.dynamics
+    if target.dynamics is not dynamics or len(dynamics.target) <= tuning.current().counted_edges:
+        return None
+    error = joint.rounding * np.diff(dynamics.edge_start).max() + joint.tolerance.doubt
+    bonus = np.random.default_rng(0).uniform(-1, 1, dynamics.n_states) * ~dynamics.terminal
+    state, gaps = dynamics.pair_state, abs(np.diff(np.asarray(dynamics.matrix() @ bonus)))
+    gap = float(gaps[(np.diff(state) == 0) & own.seen[state[1:]]].max(initial=0))
+    gap = min(gap, abs(own.discount.value - target.discount.value))
+    if gap <= CLEAR * error + SLACK or not (above := given.nullity()).is_met:
+        return None
+    step = Evidence("discount", "exact" if joint.is_exact else "numerical")
+    return Comparison(above, Bounds(0, above.upper - 1, (), (step,)))
 
 
 def _scaled_beside_anchors(
