@@ -177,7 +177,7 @@ def curve_of(report: Report, time_limit: float | None) -> Panel:
 
 
 def map_of(report: Report, coordinates: Any, time_limit: float | None) -> Panel:
-    """On a no the freedom, or one witness if that is all that can be had in its share of the time."""
+    """On a no the freedom, or one witness if that is all that its share of the time allows."""
     with budget.time_limit(time_limit):
         if report.identifiable and has_curve(report):
             canvas = choose_canvas(report.experts[0].domain, coordinates)
