@@ -15,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr, splu
 from irlid.arrays import Floats, Matrix
 from irlid.budget import check
 from irlid.errors import UndecidedError
+from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import Factorisation
 from irlid.linalg.stoppable import stoppably, svd
 
@@ -34,7 +35,9 @@ def ridge(matrix: "Matrix | Floats", rhs: Floats) -> Found:
     if isinstance(matrix, np.ndarray):
         return _by_singular_values(matrix, rhs)
     transposed = csr_array(matrix.T)
-    normal = csr_array(transposed @ matrix + NORMAL_RIDGE * eye_array(matrix.shape[1]))
+    # Unlike SciPy's, this product polls. Long rows make it take seconds.
+    squares = Csr.from_scipy(transposed).times(Csr.from_scipy(matrix), 0).to_scipy()
+    normal = csr_array(squares + NORMAL_RIDGE * eye_array(matrix.shape[1]))
     factors, found = Factorisation.of(normal, symmetric=True), None
     steps = min(factors.least_price / rhs.shape[1], MOST_STEPS)
     if steps >= FEWEST_STEPS:
