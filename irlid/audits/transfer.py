@@ -274,7 +274,10 @@ def _refuted_by_discount(given: Ambiguity, joint: Question) -> Comparison | None
     if own is None or len(joint.settings) > 2 or own.is_finite or target.is_finite:
         return None
     dynamics = own.dynamics
-    if target.dynamics is not dynamics or len(dynamics.target) <= tuning.current().counted_edges:
+    if (
+        target.dynamics is not dynamics
+        or len(dynamics.target) <= tuning.current().second_audit_edges
+    ):
         return None
     error = joint.rounding * np.diff(dynamics.edge_start).max() + joint.tolerance.doubt
     bonus = np.random.default_rng(0).uniform(-1, 1, dynamics.n_states) * ~dynamics.terminal

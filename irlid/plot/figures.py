@@ -5,6 +5,7 @@ import os
 import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
@@ -170,7 +171,7 @@ def curve_of(report: Report, time_limit: float | None) -> Panel:
     with budget.time_limit(time_limit):  # refuses a bad limit
         own, seconds = _own_horizon(report), time_limit and time_limit * SHARE
     audited: dict[int, int | None] = {} if own is None else {own: None}
-    with suppress(UndecidedError):
+    if report._bounds.is_met:  # a postponed count may take longer than the whole curve
         audited = dict.fromkeys(audited, report.ambiguity)
     measured = curve.measure(report._question, None, seconds, audited)
     return partial(curve.draw, curve=measured, own=own)
@@ -183,7 +184,8 @@ def map_of(report: Report, coordinates: Any, time_limit: float | None) -> Panel:
             canvas = choose_canvas(report.experts[0].domain, coordinates)
             return partial(maps.draw_distances, canvas=canvas)
         with suppress(UndecidedError), budget.time_limit(time_limit and time_limit * SHARE):
-            return _freedom_panel(report, coordinates)
+            # A report keeps a count that ran out of time, and this limit is not the caller's.
+            return _freedom_panel(copy(report), coordinates)
         return _witness_panel(report, coordinates)
 
 

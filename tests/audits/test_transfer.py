@@ -102,7 +102,7 @@ def test_another_discount_on_a_large_domain_needs_no_count(inexact):
         domain, other = case.domain, Fraction(3, 4)
         hidden = oracle.invisible_space(case.model, case.initial, math.inf, other)
         experts = Expert(domain, math.inf, case.discount), Expert(domain, math.inf, other)
-        with tuned(counted_edges=0):
+        with tuned(second_audit_edges=0):
             found = irlid.audit_transfer(*experts)
         assert bool(found) == all(oracle.contains(hidden, row) for row in case.space()), seed
         assert found or distance_to(hidden, found.witness[:, None]) > 1e-8, seed
