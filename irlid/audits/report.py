@@ -17,7 +17,7 @@ from irlid.audits.coefficients import by_feature, fixes_sum
 from irlid.audits.deadline import rests_on_deadline
 from irlid.audits.vectors import Vectors
 from irlid.caching import cached_property
-from irlid.errors import InputError, UndecidedError
+from irlid.errors import InputError, TimeLimitError, UndecidedError
 from irlid.labels import Labels, quote
 from irlid.model.align import align
 from irlid.model.numbers import Numbers, read_numbers
@@ -291,15 +291,20 @@ class Report:
         return self._backing.count()
 
     def _require_count(self) -> None:
-        if isinstance(self._bounds.failure, PostponedError) and not self._bounds.is_met:
+        bounds = self._bounds
+        if isinstance(bounds.failure, PostponedError) and not bounds.is_met:
             with budget.time_limit(self._seconds):
-                self._bounds = self._full_count()
-            self.ambiguity_at_least = self._bounds.lower
-            for outdated in "_split", "_found", "reason", "advice":
-                vars(self).pop(outdated, None)
-        if not self._bounds.is_met:
-            bound = f"the ambiguity is at least {self.ambiguity_at_least:,}, but "
-            raise UndecidedError(bound, *self._bounds.error.args)
+                bounds = self._full_count()
+            if bounds.is_met or not isinstance(
+                bounds.failure, TimeLimitError
+            ):  # or try again later
+                self._bounds, self.ambiguity_at_least = bounds, bounds.lower
+                for outdated in "_split", "_found", "reason", "advice":
+                    vars(self).pop(outdated, None)
+        if not bounds.is_met:
+            raise UndecidedError(
+                f"the ambiguity is at least {bounds.lower:,}, but ", *bounds.error.args
+            )
 
     def _require_features(self) -> FeatureRewards:
         if not isinstance(self._question.rewards, FeatureRewards):

@@ -2,6 +2,7 @@
 
 import math
 import random
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import irlid
 from bench.families import FAMILIES
+from irlid import budget
 from irlid.nullity.loop import ROUTES
 from irlid.nullity.seen_part import seen_part
 from irlid.problem.question import read_question
@@ -200,6 +202,8 @@ def test_a_costly_count_waits_until_it_is_asked_for():
         with tuned(counted_edges=0, **without(*SHORTCUTS)):
             report = irlid.audit(case.domain, case.horizon, case.discount, **case.options)
             first = report.to_dict()
+            with suppress(irlid.UndecidedError), budget.time_limit(1e-9):
+                _ = report.ambiguity
             assert first["ambiguity_at_least"] <= report.ambiguity == case.ambiguity(), seed
         assert sum(cause.ambiguity for cause in report.causes) == report.to_dict()["ambiguity"]
         waited += first["ambiguity"] is None
