@@ -165,7 +165,7 @@ def minimum_degree(
     cdef int32_t p, x, y, total, cliques
     cdef int64_t degree, work = 0, comparison = 0
     cdef uint64_t code, mask
-    cdef int64_t* zeros  # in each group's panel
+    cdef int64_t[::1] zeros = np.zeros(n, np.int64)  # in each group's panel
     if stage is None:
         stage = np.zeros(n, np.uint8)
     cdef int64_t[::1] by_stage = np.argsort(stage, stable=True)
@@ -284,9 +284,7 @@ def minimum_degree(
 
         # A group joins the one that absorbed it if that stores few zeros, as wide panels are
         # quicker. The zeros may fill a row and a half, and 3% of the panel.
-        zeros, k = &listed[0], 0
-        for i in range(n_pivots):
-            zeros[pivots[i]] = 0
+        k = 0
         for i in range(n_pivots):
             p, x = pivots[i], nodes[pivots[i]].absorber
             if x >= 0 and nodes[p].degree > 2:
