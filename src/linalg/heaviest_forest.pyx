@@ -1,7 +1,7 @@
 """The factors of an M-matrix with only the heaviest forest of its entries, which have no fill.
 
 Long paths and nearly deterministic policies are what slows iteration on a chain, and that forest
-holds both. Kruskal's method on weights that are rounded to 3% takes O(entries), and so does a solve.
+holds both. Kruskal's method on weights rounded to 3% takes O(entries), and a solve O(rows).
 """
 import numpy as np
 
