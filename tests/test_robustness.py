@@ -10,6 +10,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,8 @@ import pytest
 
 import irlid
 from irlid import BitMatrix, Domain, Expert, budget
+from irlid.linalg.chain import Chain
+from irlid.linalg.least_squares import LeastSquares
 from tests.workloads import JOBS, grid, grid_table, random_table, slippery
 
 HANG = 120  # seconds; no test comes near it
@@ -80,6 +83,18 @@ def test_threads_share_a_domain():
 
     for make in (lambda: grid(2500), lambda: slippery(grid_table(100))):
         assert together(lambda shared=make(): ask(shared)) == [ask(make())] * 4  # noqa: B008
+
+
+def test_threads_share_a_solver_that_has_yet_to_factorise():
+    domain = slippery(grid_table(10_000))
+    dynamics, ones = domain.dynamics, np.ones(domain.n_states)
+    moves = domain.transitions()
+    for _ in range(3):
+        chain = Chain(dynamics, direct=True)
+        chain.follow(1 / np.diff(dynamics.pair_start)[dynamics.pair_state], 0.9)
+        np.testing.assert_allclose(together(partial(chain.solve, ones)), 10)
+        solve = partial(LeastSquares(moves, 1e-6).solve_normal, moves.T @ (moves @ ones), 1e-12)
+        np.testing.assert_allclose(together(solve), 1, 1e-3)
 
 
 def test_threads_share_layers():

@@ -8,6 +8,7 @@ with narrow separators, are factorised at once. The rest try BiCGSTAB first.
 import itertools
 import math
 from collections.abc import Iterator
+from threading import Lock
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Chain:
         self._factorised: Floats | None = None  # the values that `_lu` holds
         self._matrix: Matrix | None = None
         self._forest: HeaviestForest | None = None
-        self._direct = direct
+        self._direct, self._factorising = direct, Lock()
         self.method = "factors" if direct or self._lu.is_due() else "iteration"
 
     @property
@@ -77,11 +78,14 @@ class Chain:
 
     def factorise(self) -> None:
         """Factorise now, whatever the price. Then several threads may `solve` at once."""
-        self._factorised = None
-        if not self._lu.factorise(self._values) * MOST_VISITS > 1:
-            raise DivergentError("episodes end too rarely for their values to fit floats")
-        self._factorised, self.method = self._values, "factors"
-        self._lu.spent += 0 if self._direct else self._lu.price
+        with self._factorising:
+            if self._factorised is self._values:  # another thread may be solving with these
+                return
+            self._factorised = None
+            if not self._lu.factorise(self._values) * MOST_VISITS > 1:
+                raise DivergentError("episodes end too rarely for their values to fit floats")
+            self._factorised, self.method = self._values, "factors"
+            self._lu.spent += 0 if self._direct else self._lu.price
 
     def solve(
         self, rhs: Floats, transposed: bool = False, accuracy: float = 0.0, overwrite: bool = False

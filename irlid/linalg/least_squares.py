@@ -8,6 +8,7 @@ so the normal equations cost iterations but no accuracy.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from threading import Lock
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, hstack
@@ -77,6 +78,7 @@ class LeastSquares:
         self._shift = shift * self._scale**2 if shift else None
         self._block, self._hurry = block, hurry
         self.is_factorised = self._is_lowered = False
+        self._factorising = Lock()
 
     def solve(self, rhs: Floats, norm: float = 0.0) -> Floats:
         """An x of least cost, to the rounding of `rhs`, or of a vector of this `norm`."""
@@ -163,8 +165,10 @@ class LeastSquares:
             if self._hurry and not lu.is_due():
                 raise SlowConvergenceError("the linear system is costly to iterate and factorise")
             vars(self).pop("_by_blocks", None)
-            lu.factorise(self._normal[1].value)
-            self.is_factorised = True
+            with self._factorising:
+                if not self.is_factorised:  # else another thread may be solving with the factors
+                    lu.factorise(self._normal[1].value)
+                    self.is_factorised = True
         padding = np.zeros(self._normal[1].height - n)
 
         def refine(steps: int) -> bool:
