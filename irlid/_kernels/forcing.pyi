@@ -1,5 +1,8 @@
+from typing import final
+
 from irlid.linalg.csr import Csr
 
+@final
 class Forcing:
     @property
     def least_pivot(self) -> float: ...

@@ -9,6 +9,7 @@ import numpy as np
 
 from irlid._kernels.reach import reverse_edges
 
+cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
@@ -32,6 +33,7 @@ cdef enum:
     CLEAR = 16  # times the error, for the pivot of an expression
 
 
+@cython.final
 cdef class Forcing:
     """The matrix repeats no column in a row. `least_pivot` is the least that the last run used."""
     cdef const position_t[::1] start, column_start
