@@ -1,4 +1,4 @@
-"""Names for the array types that pass between the stages."""
+"""The array types that pass between the stages."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,3 +14,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = "csr_array[Any]"
+
+
+def distinct(values: Array) -> Array:
+    """As `np.unique`, which from NumPy 2.3 hashes and takes a second for a million numbers."""
+    return np.unique_counts(values).values

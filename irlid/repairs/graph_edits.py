@@ -64,6 +64,7 @@ class Wiring:
         return replace(self, edges={**self.edges, kind: rows})
 
     def starting(self, states: Array) -> "Wiring":
+        states = np.sort(states[~np.isin(states, self.dynamics.initial, kind="table")])
         return replace(self, starts=np.append(self.starts, states)) if len(states) else self
 
     def start_in_sources(self) -> "Wiring":
@@ -75,7 +76,7 @@ class Wiring:
         states = states[np.isin(components.of[states], self.findings.unfilled_sources)]
         phase = self.findings.cyclic_class_of[states] + 1
         chosen = _first_of_each(states, components.of[states].astype(np.int64) << 32 | phase)
-        return self.starting(np.setdiff1d(chosen, self.dynamics.initial))
+        return self.starting(chosen)
 
     def stay_in_sources(self) -> "Wiring":
         """A stay action in each starved source. All of them must hold a start."""
@@ -90,7 +91,7 @@ class Wiring:
         is_sound[self.findings.unfilled_sources] = False
         root = states[[is_sound[components.of[states]].argmax()]]
         starved = self._starved[components.of[self._starved] != components.of[root]]
-        wiring = self.starting(np.setdiff1d(root, self.dynamics.initial))
+        wiring = self.starting(root)
         return wiring.adding("link", *self._doors(root, starved)).stay_in_sources()
 
     def fold(self) -> "Wiring":

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from irlid import tuning
-from irlid.arrays import Array, Floats, Positions
+from irlid.arrays import Array, Floats, Positions, distinct
 from irlid.audits.groups import find_groups
 from irlid.graph.exits import steps_to, way_out
 from irlid.graph.verdict import examine
@@ -55,7 +55,7 @@ def known_in_groups(design: Design) -> Design | None:
         return None
     groups = find_groups(design.question)
     assert groups is not None
-    states = np.union1d(groups.members, groups.starts)
+    states = distinct(np.append(groups.members, groups.starts))
     return design.with_known(dynamics.pair_start[states]) if len(states) else None
 
 
@@ -110,7 +110,7 @@ def _anchors(design: Design) -> Positions:
     else:
         # The commonest action, and among those the one that most resembles a restart.
         action = parts.action_codes().astype(np.int64)
-        ends = np.unique(action << 32 | dynamics.target[dynamics.edge_start[:-1]]) >> 32
+        ends = distinct(action << 32 | dynamics.target[dynamics.edge_start[:-1]]) >> 32
         rank = np.lexsort((np.bincount(ends), -np.bincount(action))).argsort()[action]
         first = dynamics.pair_start[:-1][~dynamics.terminal]
         anchors = np.minimum.reduceat(rank << 32 | np.arange(len(rank)), first) & 0xFFFFFFFF
