@@ -80,6 +80,17 @@ class Csr(NamedTuple):
         kept[rows] = False
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
+    def transposed(self) -> "Csr":
+        """The values may be of any type."""
+        # Sorting packed keys is several times quicker than a stable argsort.
+        bits = len(self.column).bit_length()
+        keys = self.column.astype(np.int64) << bits | np.arange(len(self.column))
+        keys.sort()
+        order = keys & (1 << bits) - 1
+        row = np.arange(self.height, dtype=np.int32).repeat(np.diff(self.start))
+        start = np.append(0, np.bincount(self.column, minlength=self.width).cumsum())
+        return Csr(start, row[order], self.value[order], self.height)
+
     def row_components(self) -> States:
         """For each row, a column that stands for all the rows linked to it by shared columns.
 

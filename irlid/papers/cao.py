@@ -122,7 +122,7 @@ def _visits(question: Question, choices: Positions, arithmetic: Arithmetic) -> A
     discount, live = arithmetic.discount(setting.discount), ~dynamics.terminal
     weights = modular.multiply(probabilities, int(discount), p) if p else probabilities * discount
     moves = Csr(dynamics.edge_start, dynamics.target, weights, dynamics.n_states)
-    arrivals = [_transposed(moves.take(pairs)).take(np.flatnonzero(live)) for pairs in choices]
+    arrivals = [moves.take(pairs).transposed().take(np.flatnonzero(live)) for pairs in choices]
     rows: Array = np.tile(np.eye(n, dtype=arithmetic.dtype)[dynamics.distance[live] == 0], 2)
     for _ in range(int(setting.horizon) - 1):
         earlier, blocks = rows, []
@@ -144,13 +144,6 @@ def _fewer(rows: Floats) -> Floats:
     upper, order = pivoted_qr(rows)
     sizes = abs(upper.diagonal())
     return np.asarray(upper[sizes >= 1e-15 * sizes[0]][:, order.argsort()])
-
-
-def _transposed(matrix: Csr) -> Csr:
-    order = matrix.column.argsort(kind="stable")
-    row = np.repeat(np.arange(matrix.height, dtype=np.int32), np.diff(matrix.start))
-    start = matrix.column[order].searchsorted(np.arange(matrix.width + 1))
-    return Csr(start, row[order], matrix.value[order], matrix.height)
 
 
 def _confirmed(question: Question, choices: Positions, rank: int) -> int:

@@ -32,9 +32,6 @@ class Entries(NamedTuple):
     def take(self, index: Array) -> "Entries":
         return Entries(self.row[index], self.column[index], self.value[index])
 
-    def transposed(self) -> "Entries":
-        return Entries(self.column, self.row, self.value)
-
 
 def magnitude(integers: Array) -> int:
     return max(int(integers.max()), -int(integers.min())) if integers.size else 0

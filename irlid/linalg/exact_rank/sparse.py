@@ -30,13 +30,18 @@ VECTORS_FOR_A_PRIME = 16  # checking so many null vectors takes as long as one e
 BLOCK_ENTRIES = 1 << 21
 
 
-def _compressed(entries: Entries) -> Csr:
-    """The integer matrix of these entries, without its empty rows and columns."""
+def _from_entries(entries: Entries) -> Csr:
     if (entries.row[1:] < entries.row[:-1]).any():
         entries = entries.take(entries.row.argsort())
     start = np.append(0, np.bincount(renumber(entries.row)[1]).cumsum())
-    column = renumber(entries.column)[1].astype(np.int32)
-    return Csr(start, column, entries.value, int(column.max(initial=-1)) + 1)
+    used, column = renumber(entries.column)
+    return Csr(start, column.astype(np.int32), entries.value, len(used))
+
+
+def _without_empty_lines(matrix: Csr) -> Csr:
+    used, column = renumber(matrix.column)
+    is_new = np.append(True, matrix.start[1:] > matrix.start[:-1])
+    return Csr(matrix.start[is_new], column.astype(np.int32), matrix.value, len(used))
 
 
 def _entries(matrix: Csr) -> Entries:
@@ -65,15 +70,17 @@ def suits_elimination(shape: tuple[int, ...], n_entries: int) -> bool:
 
 def sparse_rank(entries: Entries) -> int:
     """Return the rank. An entry alone in its column, or in its row, adds 1 and takes both away."""
-    rank = 0
+    check()
+    rank, matrix = 0, _from_entries(entries)
     for _ in range(2):
-        matrix = _compressed(entries)
+        check()
         peeled, _columns = sparse_order.peel(matrix.start, matrix.column, matrix.width)
         rank += len(peeled)
-        entries = _entries(matrix.without(peeled)).transposed()
-    matrix = _compressed(entries)
+        matrix = matrix.without(peeled).transposed()
+    check()
+    matrix = _without_empty_lines(matrix)
     if not suits_elimination((matrix.height, matrix.width), len(matrix.column)):
-        return rank + _rank_as_dense(entries)
+        return rank + _rank_as_dense(_entries(matrix))
     return rank + _Blocks(matrix).rank()
 
 
@@ -97,13 +104,14 @@ class _Blocks:
         doubtful = ranks < np.minimum(self.heights, self.widths)
         if not doubtful.any():
             return int(ranks.sum())
+        check()
         needed = self._primes_needed()
         doubtful &= needed > 1
         for transposed in (False, True) if self._leans_right(ranks, doubtful) else (True, False):
             nullity = (self.heights if transposed else self.widths) - ranks
             wanted = doubtful & (nullity <= VECTORS_FOR_A_PRIME * needed)
             if wanted.any() and transposed:
-                flipped = _compressed(_entries(self.matrix).transposed())
+                flipped = self.matrix.transposed()
                 left = eliminate(*_modulo(flipped, p), p)
                 doubtful &= ~_confirmed(flipped, left, self.of_row, wanted)
             elif wanted.any():
