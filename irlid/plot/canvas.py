@@ -69,6 +69,10 @@ class Canvas(ABC):
     def edge_source(self) -> States:
         return np.repeat(self.dynamics.pair_state, np.diff(self.dynamics.edge_start))
 
+    def pairs_to_draw(self, size: Floats, is_averaged: bool) -> Array:
+        """In the order of drawing. Unless a pixel `is_averaged`, it shows its largest pair."""
+        return np.argsort(size, kind="stable")
+
     def highlight(self, axes: Axes, states: Array, paint: Paint, is_pattern: bool) -> None:
         """Lead the eye to a few states of many, or to a sample if their colours are a pattern."""
         if len(states) > min(MOST_CIRCLED, self.domain.n_states / 50):
@@ -143,11 +147,18 @@ def rasterise(
         sums = np.column_stack([np.bincount(pixel, channel, size) for channel in colours.T])
         image = sums / np.maximum(np.bincount(pixel, minlength=size), 1)[:, None]
     else:
-        highest, image = np.full(size, -np.inf), np.zeros((size, 4))
-        np.maximum.at(highest, pixel, rank)
-        wins = rank == highest[pixel]
+        image, wins = np.zeros((size, 4)), on_top(pixel, rank)
         image[pixel[wins]] = colours[wins]
     return np.clip(image, 0, 1).reshape(*shape, 4)
+
+
+def on_top(pixel: Array, rank: Floats) -> Array:
+    """For each pixel in use, the last of its entries of highest rank."""
+    highest = np.full(int(pixel.max(initial=0)) + 1, -np.inf)
+    np.maximum.at(highest, pixel, rank)
+    wins, last = np.flatnonzero(rank == highest[pixel]), np.full(len(highest), -1)
+    last[pixel[wins]] = wins
+    return last[last >= 0]
 
 
 def draw_lines(axes: Axes, tails: Floats, heads: Floats, **options: Any) -> None:

@@ -5,7 +5,6 @@ import os
 import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
-from copy import copy
 from fractions import Fraction
 from functools import partial
 from typing import Any, Literal
@@ -184,8 +183,7 @@ def map_of(report: Report, coordinates: Any, time_limit: float | None) -> Panel:
             canvas = choose_canvas(report.experts[0].domain, coordinates)
             return partial(maps.draw_distances, canvas=canvas)
         with suppress(UndecidedError), budget.time_limit(time_limit and time_limit * SHARE):
-            # A report keeps a count that ran out of time, and this limit is not the caller's.
-            return _freedom_panel(copy(report), coordinates)
+            return _freedom_panel(report, coordinates)
         return _witness_panel(report, coordinates)
 
 

@@ -11,6 +11,7 @@ from matplotlib.colors import Colormap, LogNorm, Normalize, to_rgba, to_rgba_arr
 from matplotlib.ticker import MaxNLocator
 
 from irlid.arrays import Floats, Mask, Positions, States
+from irlid.budget import check
 from irlid.plot import style
 from irlid.plot.canvas import Canvas, Paint, key
 
@@ -131,6 +132,7 @@ def _draw_pairs(
     With None it shows their mean. The title says so.
     """
     dynamics = canvas.dynamics
+    check()
     live, state = ~dynamics.terminal, dynamics.pair_state
     starts = dynamics.pair_start[:-1][live]
     # An unknown value outranks 0, which would claim more than is known, and no other.
@@ -142,20 +144,26 @@ def _draw_pairs(
         of_state[state[is_largest]] = values[is_largest]
     else:
         of_state[live] = np.add.reduceat(values, starts) / np.diff(dynamics.pair_start)[live]
-    tolerance = NEGLIGIBLE * size[np.isfinite(size)].max(initial=0)
-    differ = not np.allclose(values, of_state[state], 0, tolerance, equal_nan=True)
-
-    colours = np.where(live[:, None], scale.shade(of_state), WHITE)
-    paint = Paint(colours, rank=rank if extreme else None)
-    is_by_pair = differ and canvas.shows_pairs
-    if is_by_pair:
-        order = np.argsort(size, kind="stable")
-        blank = np.ones_like(colours)
-        paint = paint._replace(states=blank, pairs=order, pair_colours=scale.shade(values[order]))
+    check()
+    tolerance = NEGLIGIBLE * size.max(initial=0, where=np.isfinite(size))
+    # A few pairs mostly show that actions differ.
+    differ = not all(
+        np.allclose(values[some], of_state[state[some]], 0, tolerance, equal_nan=True)
+        for some in (slice(1000), slice(None))
+    )
+    if is_by_pair := differ and canvas.shows_pairs:
+        pairs = canvas.pairs_to_draw(size, is_averaged=not extreme)
+        paint = Paint(np.broadcast_to(WHITE, (len(live), 4)), pairs, scale.shade(values[pairs]))
+    else:
+        paint = Paint(scale.shade(of_state))
+        paint.states[~live] = WHITE
+    paint = paint._replace(rank=rank if extreme else None)
+    check()
     summed = ["its actions"] * (differ and not is_by_pair) + ["nearby states"] * canvas.is_merged
     if summed:
         title += f"\n(each place shows the {extreme or 'mean'} of {' and '.join(summed)})"
     own = canvas.paint(axes, paint)
+    check()
     if stands_out is not None and stands_out.any():
         canvas.highlight(axes, _states_of(canvas, stands_out), paint, scale.colours is style.SIGNED)
     canvas.finish(

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
+from irlid.arrays import Array, Floats
 from irlid.model.domain import Domain
 from irlid.plot import style
-from irlid.plot.canvas import MOST_PIXELS, Canvas, Paint, key, rasterise
+from irlid.plot.canvas import MOST_PIXELS, Canvas, Paint, key, on_top, rasterise
 
 MOST_ROWS = 40
 
@@ -45,18 +46,26 @@ class Table(Canvas):
     def mark_size(self) -> float:
         return 4
 
+    @property
+    def _step(self) -> int:
+        """The states in one column of pixels."""
+        return math.ceil(self.domain.n_states / MOST_PIXELS)
+
+    def pairs_to_draw(self, size: Floats, is_averaged: bool) -> Array:
+        if is_averaged:
+            return np.arange(len(size))
+        return on_top(self.dynamics.pair_state // self._step * MOST_ROWS + self.row, size)
+
     def paint(self, axes: Axes, paint: Paint) -> list[Artist]:
         assert self.names is not None
-        n, height, state = self.domain.n_states, len(self.names), self.dynamics.pair_state
-        step = math.ceil(n / MOST_PIXELS)
-        colours = paint.states[state]
-        rank = None if paint.rank is None else paint.rank[state]
+        n, height, step = self.domain.n_states, len(self.names), self._step
+        state, row = self.dynamics.pair_state, self.row
         if len(paint.pairs) and self.shows_pairs:
-            colours[paint.pairs] = paint.pair_colours
-            if rank is not None:
-                rank = np.full(len(state), -1.0)
-                rank[paint.pairs] = np.arange(len(paint.pairs))
-        image = rasterise((height, math.ceil(n / step)), self.row, state // step, colours, rank)
+            state, row, colours = state[paint.pairs], row[paint.pairs], paint.pair_colours
+            rank = None if paint.rank is None else np.arange(len(state), dtype=float)
+        else:
+            colours, rank = paint.states[state], None if paint.rank is None else paint.rank[state]
+        image = rasterise((height, math.ceil(n / step)), row, state // step, colours, rank)
         is_empty = image[..., 3] == 0
         image[is_empty] = to_rgba(style.WALL)
         extent = -0.5, step * image.shape[1] - 0.5, height - 0.5, -0.5
