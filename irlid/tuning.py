@@ -53,6 +53,8 @@ class Tuning(NamedTuple):
 
     # A sparse system with a wider separator would take minutes and gigabytes to factorise.
     widest_factorised: int = 8000
+    # Normal equations get so many steps of iteration before their matrix is formed.
+    steps_before_normal_matrix: int = 100
     # Nested dissection is tried if a factorisation takes so many multiplications for each entry.
     dissect_from: float = 700
     # Modular systems with at most so many cells are eliminated as dense matrices.

@@ -21,7 +21,7 @@ import pytest
 import irlid
 from irlid import BitMatrix, Domain, Expert, budget
 from irlid.linalg.chain import Chain
-from irlid.linalg.least_squares import LeastSquares
+from irlid.linalg.normal_equations import NormalEquations
 from tests.workloads import JOBS, grid, grid_table, random_table, slippery
 
 HANG = 120  # seconds; no test comes near it
@@ -93,7 +93,7 @@ def test_threads_share_a_solver_that_has_yet_to_factorise():
         chain = Chain(dynamics, direct=True)
         chain.follow(1 / np.diff(dynamics.pair_start)[dynamics.pair_state], 0.9)
         np.testing.assert_allclose(together(partial(chain.solve, ones)), 10)
-        solve = partial(LeastSquares(moves, 1e-6).solve_normal, moves.T @ (moves @ ones), 1e-12)
+        solve = partial(NormalEquations(moves, 1e-6).solve, moves.T @ (moves @ ones), 1e-12)
         np.testing.assert_allclose(together(solve), 1, 1e-3)
 
 

@@ -7,13 +7,12 @@ so the normal equations cost iterations but no accuracy.
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from threading import Lock
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array, hstack
+from scipy.sparse import csr_array, eye_array, hstack
 
-from irlid.arrays import Array, Floats, Mask, Matrix
+from irlid.arrays import Array, Floats, Matrix
 from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.linalg.csr import Csr
@@ -24,32 +23,32 @@ from irlid.linalg.factorisation import (
     dot,
     factorise,
 )
-from irlid.linalg.gram import gram
-from irlid.machine import in_threads
+from irlid.linalg.normal_equations import (
+    MOST_STEPS,
+    REFINEMENTS,
+    column_squares,
+    normal_matrix,
+    unit_columns,
+)
 
 # Added to the unit diagonal, it makes a singular normal matrix definite in spite of rounding.
 RIDGE, BLOCK_RIDGE = 1e-13, 1e-10
 # These are shares of each column's own square, or of the last number if that is larger.
 LOW_RIDGES, FAINTEST_COLUMN = (1e-15, 4e-15, 2e-14), 1e-8
-MOST_STEPS, REFINEMENTS, FIRST_REFINEMENTS, PLAIN_REFINEMENTS = 50_000, 60, 6, 4
-# Normal equations are solved again and again, so the first solution is charged for so many.
-USUAL_SOLVES = 4
+FIRST_REFINEMENTS = 6
 # The gains fall by about so many digits in all. Their rate is taken after each so many steps.
 GAIN_DIGITS, STEPS_FOR_RATE = 24, 16
 MOST_AHEAD = 4  # times the steps so far, since the rate often picks up after a plateau
 SMALL_GROUP = 4  # rows; the contrasts of a larger group would have too many entries
-MOST_NORMAL_ENTRIES = 300_000_000
-# A dense product is so many times quicker for each term. It takes so many rows at a time.
-DENSE_SPEEDUP, DENSE_ROWS, WIDEST_DENSE = 64, 2048, 4500
 
 
 class LeastSquares:
-    """Solves problems that minimise |A x + effect[group] - rhs|² + `shift` |x|².
+    """Solves problems that minimise |A x + effect[group] - rhs|².
 
     A is `matrix`. The rows of one `group` share a free fixed effect; those of group -1 have none.
     `block` numbers the columns so that those that are nearly parallel share a number. With `hurry`,
     a system that has neither converged nor been factorised after so many steps is given up, as the
-    caller has a better one. Both methods raise `SlowConvergenceError` then, and if factorising is
+    caller has a better one. `solve` raises `SlowConvergenceError` then, and if factorising is
     out of reach. If `matrix` is what is left of a larger one, `squares` has the sum of squares of
     each of that one's columns, so that what rounding left of a column is not taken for a column.
     """
@@ -57,16 +56,13 @@ class LeastSquares:
     def __init__(
         self,
         matrix: Matrix,
-        shift: float = 0.0,
         group: Array | None = None,
         block: Array | None = None,
         hurry: int | None = None,
         squares: Array | None = None,
     ) -> None:
-        if squares is None:
-            squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + shift
-        self._scale = 1 / np.sqrt(np.where(squares > 0, squares, 1))
-        rows = Csr.from_scipy(matrix)._replace(value=matrix.data * self._scale[matrix.indices])
+        squares = column_squares(matrix) if squares is None else squares
+        self._scale, rows = unit_columns(matrix, squares)
         check()
         self._contrasts: Csr | None = None
         self._absorbed: Matrix | None = None
@@ -75,7 +71,6 @@ class LeastSquares:
             rows = self._contrasts.times(rows, 0)
         self._matrix: Matrix = rows.to_scipy()
         self._transposed = self._matrix.T
-        self._shift = shift * self._scale**2 if shift else None
         self._block, self._hurry = block, hurry
         self.is_factorised = self._is_lowered = False
         self._factorising = Lock()
@@ -101,64 +96,12 @@ class LeastSquares:
 
         if not len(self._scale) or dot(residual, residual) <= floor:
             return np.zeros(len(self._scale))
-        return self._minimise(_Point(residual, 0.0, len(self._scale)), is_done, False) * size
+        return self._minimise(_Point(residual, len(self._scale)), is_done) * size
 
-    def solve_normal(self, rhs: Floats, accuracy: float) -> Floats:
-        """The x with (AᵀA + shift I) x = `rhs`, a vector or columns, for a positive shift.
-
-        The residual that the iteration tracks ends at most `accuracy` times the right-hand side.
-        The true one is larger by rounding, which is about 1e-16 |A|² |x|.
-        """
-        if rhs.ndim == 1:
-            return self.solve_normal(rhs[:, None], accuracy)[:, 0]
-        if rhs.size and self._normal[0].is_hopeless:  # so no column changes the method
-            solve = partial(self._solve_column, accuracy=accuracy)
-            return np.column_stack(in_threads(solve, list(rhs.T)))
-        solution, done = np.empty(rhs.shape), 0
-        while done < rhs.shape[1] and not (self.is_factorised and self._absorbed is None):
-            solution[:, done] = self._solve_column(rhs[:, done], accuracy)
-            done += 1
-        if done < rhs.shape[1]:
-            solution[:, done:], is_accurate = self._refined(rhs[:, done:], accuracy)
-            for column in done + np.flatnonzero(~is_accurate):
-                solution[:, column] = self._solve_column(rhs[:, column], accuracy)
-        return solution
-
-    def _refined(self, rhs: Floats, accuracy: float) -> tuple[Floats, Mask]:
-        """Iterative refinement of all columns at once, and which of them it made accurate."""
-        assert self._shift is not None
-        scale, shift, lu = self._scale[:, None], self._shift[:, None], self._normal[0]
-        goal, gradient = accuracy**2 * np.einsum("ij,ij->j", rhs, rhs), rhs * scale
-        x = np.zeros(rhs.shape)
-        for _ in range(PLAIN_REFINEMENTS):
-            check()
-            x += (step := lu.solve(gradient))
-            gradient -= self._transposed @ (self._matrix @ step)
-            step *= shift
-            gradient -= step
-            np.divide(gradient, scale, out=step)
-            if (is_accurate := np.einsum("ij,ij->j", step, step) <= goal).all():
-                break
-        return x * scale, is_accurate
-
-    def _solve_column(self, rhs: Floats, accuracy: float) -> Floats:
-        size = np.abs(rhs).max(initial=0) or 1.0
-        goal = accuracy**2 * dot(rhs / size, rhs / size)
-
-        def is_done(_: Floats, gradient: Floats, gain: float) -> bool:
-            unscaled = gradient / self._scale
-            return bool(dot(unscaled, unscaled) <= goal or gain <= 0)
-
-        point = _Point(np.zeros(self._matrix.shape[0]), rhs / size * self._scale, len(rhs))
-        return self._minimise(point, is_done, True) * size
-
-    def _minimise(self, point: "_Point", is_done: "_Test", must_finish: bool) -> Floats:
+    def _minimise(self, point: "_Point", is_done: "_Test") -> Floats:
         lu, n = self._normal[0], len(self._scale)
         if not self.is_factorised:
-            solves = USUAL_SOLVES if must_finish and not lu.spent else 1
-            turns = lu.turns(solves * self._step_price, self._hurry or MOST_STEPS)
-            if not must_finish:
-                turns = self._while_quick(turns, point)
+            turns = self._while_quick(lu.turns(self._step_price, self._hurry or MOST_STEPS), point)
             if not lu.is_due() and self._descend(point, self._by_blocks, turns, is_done):
                 self._hurry = None  # the system has proved itself
                 return np.asarray(point.x * self._scale)
@@ -176,23 +119,20 @@ class LeastSquares:
                 point, lambda x: lu.solve(np.append(x, padding))[:n], range(steps), is_done
             )
 
-        if must_finish:
-            if not refine(REFINEMENTS):
-                raise SlowConvergenceError(f"a system of {n:,} unknowns is singular in floats")
-        elif not refine(FIRST_REFINEMENTS):
+        if not refine(FIRST_REFINEMENTS):
             self._lower_ridge()
             refine(REFINEMENTS)
         return np.asarray(point.x * self._scale)
 
     def _lower_ridge(self) -> None:
         """Directions fainter than the ridge converge slowly. Take the least that keeps pivots."""
-        if self._is_lowered or self._shift is not None:
+        if self._is_lowered:
             return
         self._is_lowered = True
         (lu, normal), n = self._normal, len(self._scale)
         row = np.arange(normal.height, dtype=np.int32).repeat(np.diff(normal.start))
         has_ridge, value = (row == normal.column) & (row < n), normal.value.copy()
-        squares = np.bincount(self._matrix.indices, self._matrix.data**2, n)
+        squares = column_squares(self._matrix)
         for ridge in LOW_RIDGES:
             value[has_ridge] = squares + ridge * squares.clip(min=FAINTEST_COLUMN)
             if lu.factorise(value) > 0:
@@ -220,8 +160,6 @@ class LeastSquares:
         for _ in turns:
             check()
             gradient = np.asarray(self._transposed @ point.residual)
-            if self._shift is not None:
-                gradient += point.pull - self._shift * point.x
             guided = precondition(gradient)
             gain = float(dot(gradient, guided))
             if is_done(point.residual, gradient, gain):
@@ -229,10 +167,7 @@ class LeastSquares:
             direction *= gain / previous
             direction += guided
             image = self._project(self._matrix @ direction)
-            curvature = dot(image, image)
-            if self._shift is not None:
-                curvature += dot(direction, self._shift * direction)
-            length = dot(gradient, direction) / curvature
+            length = dot(gradient, direction) / dot(image, image)
             point.x += length * direction
             image *= length
             point.residual = self._project(np.subtract(point.residual, image, out=image))
@@ -247,37 +182,13 @@ class LeastSquares:
 
     @cached_property
     def _normal(self) -> tuple[Factorisation, Csr]:
-        """The normal matrix, with the large groups' effects as further unknowns.
-
-        If long rows would fill it and it is too wide to be dense, it is not formed.
-        """
+        """The normal matrix, with the large groups' effects as further unknowns."""
         both = self._matrix
         if self._absorbed is not None:
             both = hstack([both, self._absorbed], format="csr")
-        n = both.shape[1]
-        products = np.square(np.diff(both.indptr), dtype=float).sum()
-        is_dense = n <= WIDEST_DENSE and both.shape[0] * n * n < DENSE_SPEEDUP * products
-        is_formed = is_dense or products <= MOST_NORMAL_ENTRIES
-        ridge = np.zeros(n)
-        ridge[: len(self._scale)] = RIDGE if self._shift is None else self._shift + RIDGE / 100
-        normal = csr_array(diags_array(ridge))
-        if is_dense:
-            total = np.diag(ridge)
-            for top in range(0, both.shape[0], DENSE_ROWS):
-                check()
-                total += gram(both[top : top + DENSE_ROWS].toarray())
-            normal = csr_array(total)
-        elif is_formed:
-            squares = Csr.from_scipy(both.T.tocsr()).times(Csr.from_scipy(both), 0).to_scipy()
-            check()
-            normal = normal + squares
-            del squares
-        rows = Csr.from_scipy(normal)
-        check()
-        lu = Factorisation(rows.start, rows.column, symmetric=True)
-        if not is_formed:
-            lu.price = math.inf
-        return lu, rows
+        ridge = np.zeros(both.shape[1])
+        ridge[: len(self._scale)] = RIDGE
+        return normal_matrix(both, ridge)
 
     @property
     def _step_price(self) -> float:
@@ -300,10 +211,10 @@ _Test = Callable[[Floats, Floats, float], bool]
 
 
 class _Point:
-    """A solution under improvement. The cost has the further term -2 `pull` x."""
+    """A solution under improvement."""
 
-    def __init__(self, residual: Floats, pull: Floats | float, n: int) -> None:
-        self.x, self.residual, self.pull = np.zeros(n), residual, pull
+    def __init__(self, residual: Floats, n: int) -> None:
+        self.x, self.residual = np.zeros(n), residual
         self.gain = 0.0  # of the last step
 
 

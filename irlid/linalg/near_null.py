@@ -201,12 +201,12 @@ def _iterated_part(columns: Array, matrix: Matrix, threshold: float, most: int) 
     residual of its solve, which is computed here, bounds its error. So if the filtered vectors
     span two directions fewer than their number, they have missed none, but for a chance of 1e-7.
     """
-    from irlid.linalg.least_squares import LeastSquares
+    from irlid.linalg.normal_equations import NormalEquations
 
     (height, width), shift, rng = matrix.shape, threshold**2, np.random.default_rng(0)
     if width - height > most:
         return None
-    solver, transposed = LeastSquares(matrix, shift), matrix.T.tocsr()
+    solver, transposed = NormalEquations(matrix, shift), matrix.T.tocsr()
 
     def filtered(vectors: Floats, is_first: bool) -> tuple[Floats, float]:
         """Also the weight that is left of a direction under the threshold, but for bad luck."""
@@ -214,7 +214,7 @@ def _iterated_part(columns: Array, matrix: Matrix, threshold: float, most: int) 
         for _ in range(PASSES):
             weight /= 2
             size = float(np.linalg.norm(vectors, axis=0).max())
-            result = shift * solver.solve_normal(vectors, weight / 8 / max(size, weight))
+            result = shift * solver.solve(vectors, weight / 8 / max(size, weight))
             left = result + transposed @ (matrix @ result) / shift - vectors
             errors, sizes = (np.linalg.norm(v, axis=0) for v in (left, result))
             if (errors > weight / 4 + 1e-14 / shift * sizes).any():
@@ -237,14 +237,14 @@ def _iterated_part(columns: Array, matrix: Matrix, threshold: float, most: int) 
         basis = left[:, weights > weight]
 
     @cache
-    def sharpened() -> tuple[LeastSquares, Floats]:
+    def sharpened() -> tuple[NormalEquations, Floats]:
         """The inverse would blow up what little of a null vector the filtered basis lacks."""
-        sharper = LeastSquares(matrix, shift / 1000)
-        return sharper, np.linalg.qr(sharper.solve_normal(basis, 1e-9))[0] if basis.size else basis
+        sharper = NormalEquations(matrix, shift / 1000)
+        return sharper, np.linalg.qr(sharper.solve(basis, 1e-9))[0] if basis.size else basis
 
     def solve(gradient: Floats) -> Floats:
         sharper, sharp = sharpened()
-        step = sharper.solve_normal(gradient - sharp @ (sharp.T @ gradient), 1e-6)
+        step = sharper.solve(gradient - sharp @ (sharp.T @ gradient), 1e-6)
         return np.asarray(step - sharp @ (sharp.T @ step))
 
     return _Part(columns, basis, solve, threshold)

@@ -101,7 +101,7 @@ def _search(
     has pushed every residual towards the range that is allowed for it."""
     from scipy.sparse import block_diag, csr_array, diags_array, eye_array, hstack
 
-    from irlid.linalg.least_squares import LeastSquares
+    from irlid.linalg.normal_equations import NormalEquations
 
     rewards, n_pairs = question.rewards, question.n_pairs
     starts, shapings, pairs, allowed = [], [], [], []
@@ -129,12 +129,12 @@ def _search(
     # A small ridge keeps the change near where it was, and settles the values that nothing does.
     leash = LEASH * max(question.rounding, 1e-12) * abs(change).max()
     matrix = csr_array(diags_array(weight) @ hstack([shaping * 1e4, columns[pair]]) * leash)
-    solver, step, excess = LeastSquares(matrix, 1.0), np.zeros(matrix.shape[1]), np.zeros(len(pair))
-    goal = np.zeros(len(pair))
+    solver, step = NormalEquations(matrix, 1.0), np.zeros(matrix.shape[1])
+    goal, excess = np.zeros((2, len(pair)))
     for _ in range(ROUNDS):
         check("looking for a witness within the rounding")
         now = residual + matrix @ step / weight
-        step -= solver.solve_normal(matrix.T @ (weight * (now - goal + excess)), 1e-9)
+        step -= solver.solve(matrix.T @ (weight * (now - goal + excess)), 1e-9)
         now = residual + matrix @ step / weight
         if (abs(now) <= 1.2 * limit + allowance.slack * allowance.size / 2).all():
             break

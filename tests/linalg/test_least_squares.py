@@ -4,6 +4,7 @@ from scipy.sparse import block_diag, csr_array, diags_array, random_array
 
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.least_squares import LeastSquares
+from irlid.linalg.normal_equations import NormalEquations
 from irlid.tuning import tuned
 
 
@@ -39,19 +40,32 @@ def test_the_cost_is_least_whatever_the_rank(factorises):
 def test_shifted_normal_equations(factorises):
     rng = np.random.default_rng(1)
     for matrix in random_matrices(rng):
-        solver, rhs = LeastSquares(matrix, 1e-4), rng.standard_normal((matrix.shape[1], 2))
-        x = solver.solve_normal(rhs, 1e-10)
-        np.testing.assert_allclose(matrix.T @ (matrix @ x) + 1e-4 * x, rhs, 0, 1e-8)
+        rhs = rng.standard_normal((matrix.shape[1], rng.integers(1, 10)))
+        rhs *= 10.0 ** rng.integers(-100, 100, rhs.shape[1]) * (rng.random(rhs.shape[1]) < 0.8)
+        with tuned(steps_before_normal_matrix=0):
+            x = (solver := NormalEquations(matrix, 1e-4)).solve(rhs, 1e-10)
+        assert (abs(matrix.T @ (matrix @ x) + 1e-4 * x - rhs) <= 1e-8 * abs(rhs).max(axis=0)).all()
         assert solver.is_factorised == factorises
+
+
+def test_the_normal_matrix_is_formed_only_if_iteration_is_slow():
+    rng = np.random.default_rng(4)
+    random = random_array((3000, 1000), density=0.006, rng=rng, format="csr")
+    path = diags_array([np.ones(999), -np.ones(999)], offsets=[0, 1], shape=(999, 1000)).tocsr()
+    for matrix in random, path:
+        solver, rhs = NormalEquations(matrix, 1e-6), rng.standard_normal(1000)
+        x = solver.solve(rhs, 1e-9)
+        np.testing.assert_allclose(matrix.T @ (matrix @ x) + 1e-6 * x, rhs, 0, 1e-7)
+        assert solver.is_formed == (matrix is path)
 
 
 def test_many_columns_are_solved_with_a_shift_that_rounding_rivals():
     rng = np.random.default_rng(2)
     path = diags_array([np.ones(399), -np.ones(399)], offsets=[0, 1], shape=(399, 400)).tocsr()
     for shift in 1e-4, 1e-14:
-        solver, rhs = LeastSquares(path, shift), rng.standard_normal((400, 9))
+        solver, rhs = NormalEquations(path, shift), rng.standard_normal((400, 9))
         rhs -= rhs.mean(axis=0)
-        x = solver.solve_normal(rhs, 1e-12)
+        x = solver.solve(rhs, 1e-12)
         np.testing.assert_allclose(path.T @ (path @ x) + shift * x, rhs, 0, 1e-9)
 
 

@@ -14,7 +14,8 @@ from irlid.arrays import Array, Floats, Mask
 from irlid.budget import check
 from irlid.linalg.csr import Csr, renumber
 from irlid.linalg.gram import product
-from irlid.linalg.least_squares import DENSE_SPEEDUP, LeastSquares
+from irlid.linalg.least_squares import LeastSquares
+from irlid.linalg.normal_equations import DENSE_SPEEDUP
 
 # A round must remove this share of the unknowns, and take at most so many products for each entry.
 LEAST_SHARE, MOST_PRODUCTS = 1 / 16, 12
@@ -55,7 +56,7 @@ class Substitution:
         rows = rows._replace(column=place[rows.column], width=len(self._left))
         del own, place
         squares = np.bincount(shaping.column, shaping.value**2, width)[is_left]
-        self._solver = LeastSquares(rows.to_scipy(), 0, None, block[is_left], hurry, squares)
+        self._solver = LeastSquares(rows.to_scipy(), None, block[is_left], hurry, squares)
 
     def solve(self, rhs: Floats) -> Floats:
         size = float(np.abs(rhs).max(initial=0)) or 1.0

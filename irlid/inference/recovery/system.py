@@ -85,7 +85,7 @@ class System:
             matrix = hstack([matrix, columns], format="csr")
             blocks.append(np.arange(rewards.dimension) + question.n_pairs)
         check()
-        self._solver = LeastSquares(matrix, 0, group, np.concatenate(blocks), steps)
+        self._solver = LeastSquares(matrix, group, np.concatenate(blocks), steps)
 
     def solve(self, temperature: float) -> tuple[Floats, Floats, list[Floats], float]:
         """The reward, its θ, each expert's values, and the largest error in an equation."""
