@@ -5,7 +5,9 @@ from irlid.arrays import Floats, Positions, States
 WIDTH: int
 
 def add_columns(array: Floats, columns: Floats, factors: Floats) -> None: ...
-def sweep(start: Positions, other: States, weight: Floats, rhs: Floats, x: Floats) -> bool: ...
+def sweep(
+    start: Positions, other: States, weight: Floats, rhs: Floats, x: Floats, simd_level: int
+) -> bool: ...
 
 @final
 class PathSums:

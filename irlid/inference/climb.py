@@ -7,10 +7,11 @@ import numpy as np
 from irlid import tuning
 from irlid.arrays import Floats
 from irlid.errors import InputError, UndecidedError
-from irlid.inference.likelihood import HasSample
-from irlid.inference.newton import maximise_dense
+from irlid.inference.likelihood import NARROW, HasSamples
+from irlid.inference.newton import CLEAR, maximise_dense
 from irlid.inference.objective import Evaluation, Maximum, Objective
 from irlid.inference.pseudo_likelihood import pseudo_maximum
+from irlid.inference.spectrum import Spectrum
 from irlid.inference.truncated_newton import maximise_wide
 
 # With a prior on all of them, more parameters than this are quicker to fit without matrices.
@@ -20,27 +21,30 @@ DENSE_WITH_PRIOR = 64
 def maximise(objective: Objective, start: Floats | None = None) -> Maximum:
     """The maximum, from a nearby θ if there is one. Raises `UndecidedError` if it is not found."""
     start = pseudo_maximum(objective) if start is None else start
-    start = _from_sample(objective) if start is None else start
-    near = [] if start is None else _listed(objective.at(start))
-    return (
-        _climb(objective, near, True)
-        if near
-        else _climb(objective, starting_point(objective), False)
-    )
+    near = _from_samples(objective) if start is None else _listed(objective.at(start))
+    is_near = bool(near)
+    return _climb(objective, near or starting_point(objective), is_near)
 
 
-def _from_sample(objective: Objective) -> Floats | None:
-    """The maximum for a cheap part of the data, if that part pins every parameter down."""
+def _from_samples(objective: Objective) -> list[Evaluation]:
+    """At the maximum of the first sample that pins every parameter down, with finite values."""
     likelihood, parameters = objective.likelihood, objective.parameters
-    if (
-        parameters.is_narrow
-        and isinstance(likelihood, HasSample)
-        and (sample := likelihood.sample())
-    ):
-        with suppress(UndecidedError, InputError):  # the whole fit meets any lasting cause again
-            found = maximise(Objective(sample, parameters, objective.prior))
-            return found.theta if found.is_clear else None
-    return None
+    if not (0 < parameters.dimension <= NARROW and isinstance(likelihood, HasSamples)):
+        return []
+    least = objective.least_information
+    for sample, pairs in likelihood.samples():
+        own = parameters if pairs is None else parameters.on(pairs)
+        try:
+            found = maximise(Objective(sample, own, objective.prior))
+        except (UndecidedError, InputError):  # the whole fit meets any lasting cause again
+            continue
+        theta, hessian = found.theta, found.hessian
+        del found, sample  # their memory can go
+        if hessian is not None and Spectrum.of(hessian, least).values[0] > CLEAR:
+            likelihood.expect_hessian(parameters.columns)
+            if near := _listed(objective.at(theta)):
+                return near
+    return []
 
 
 def _climb(objective: Objective, start: list[Evaluation], is_near: bool) -> Maximum:
@@ -68,8 +72,7 @@ def starting_point(objective: Objective) -> list[Evaluation]:
     theta = np.zeros(parameters.dimension)
     if found := _listed(objective.at(theta)):
         return found
-    pairs = parameters.model.pairs
-    safe = -np.log(np.diff(pairs.start)[pairs.state_codes()]) - 0.5
+    safe = -np.log(parameters.n_actions) - 0.5
     wanted = np.minimum(safe - parameters.reward(theta), 0)
     downhill = parameters.of_changes(wanted[:, None])[:, 0]
     for factor in (1, 2, 4, 16):

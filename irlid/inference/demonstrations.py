@@ -82,7 +82,9 @@ class Demonstrations:
         paths = list(paths)
         if names is None:
             names, codes = Indices(len(paths)), np.arange(len(paths), dtype=np.int32)
-        for code, path in zip(codes, paths, strict=True):
+        for code, path in zip(codes.tolist(), paths, strict=True):
+            if type(path) in (list, tuple) and path:
+                continue
             is_sized = isinstance(path, Sequence) or getattr(path, "ndim", False)
             if isinstance(path, str) or not (is_sized and is_listing(path) and len(path)):
                 raise InputError(

@@ -4,9 +4,10 @@ Everything here is over the model's pairs and at temperature 1. The callers appl
 and the temperature.
 """
 
-from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from irlid.arrays import Floats
+from irlid.arrays import Floats, Positions
 from irlid.model.parts import Pairs
 from irlid.problem.reward_space import RewardSpace
 
@@ -48,12 +49,22 @@ class HasScores(Protocol):
         """A few columns over the pairs, each a sum of the decisions' scores with random signs."""
 
 
+class Sample(NamedTuple):
+    """A cheap likelihood whose maximum is near another's. It may be over only some `pairs`."""
+
+    likelihood: "Likelihood"
+    pairs: Positions | None = None
+
+
 @runtime_checkable
-class HasSample(Protocol):
+class HasSamples(Protocol):
     """A likelihood that can speed up its fit."""
 
-    def sample(self) -> "Likelihood | None":
-        """That of a part of the data which is much cheaper to fit, if there is one."""
+    def samples(self) -> Iterator[Sample]:
+        """The most promising first."""
+
+    def expect_hessian(self, columns: Floats) -> None:
+        """The next point will be asked for its Hessian along these columns."""
 
 
 class Likelihood(Protocol):

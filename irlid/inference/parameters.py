@@ -12,7 +12,7 @@ import numpy as np
 
 from irlid.arguments import is_listing
 from irlid.array_gate import as_array, has_labels, is_pandas
-from irlid.arrays import Array, Floats, Matrix
+from irlid.arrays import Array, Floats, Matrix, Positions
 from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.errors import InputError, TimeLimitError, UndecidedError
@@ -82,6 +82,18 @@ class Parameters:
             raise
         except UndecidedError:
             return None
+
+    @cached_property
+    def n_actions(self) -> Positions:
+        """For each pair, how many its state has."""
+        return np.diff(self.model.pairs.start)[self.model.pairs.state_codes()]
+
+    def on(self, pairs: Positions) -> "Parameters":
+        """The same θ, with rewards for only some pairs."""
+        part = copy(self)
+        part.columns, part.offset = self.columns[pairs], self.offset[pairs]
+        vars(part)["n_actions"] = self.n_actions[pairs]
+        return part
 
     @property
     def is_narrow(self) -> bool:

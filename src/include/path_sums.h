@@ -6,6 +6,7 @@
 #ifndef IRLID_PATH_SUMS_H
 #define IRLID_PATH_SUMS_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,6 +29,8 @@ typedef struct {
 } Sums;
 
 #define ROW for (ptrdiff_t i = 0; i < width; i++)
+/* Unrolled first, GCC would leave such a loop scalar. */
+#define WHOLE_ROW _Pragma("GCC unroll 1") ROW
 
 SIMD_INLINE double total(const double *row, ptrdiff_t width) {
     double part[4] = {0, 0, 0, 0};
@@ -106,7 +109,76 @@ SIMD_INLINE void sum_states(const Sums *s, ptrdiff_t width, int job, ptrdiff_t x
 SIMD_COPIES(void, sums, (const Sums *s, int job, ptrdiff_t x, ptrdiff_t end),
             if (s->width == MOST_WIDTH) sum_states(s, MOST_WIDTH, job, x, end);
             else if (s->width == 1) sum_states(s, 1, job, x, end);
+            else if (s->width == 2) sum_states(s, 2, job, x, end);
+            else if (s->width == 3) sum_states(s, 3, job, x, end);
+            else if (s->width == 4) sum_states(s, 4, job, x, end);
             else sum_states(s, s->width, job, x, end))
 
+/* Gauss-Seidel for x = rhs + M x. Row `state` of M has `weight` in the columns `other`. */
+typedef struct {
+    const int64_t *start;
+    const int32_t *other;
+    const double *weight, *rhs;
+    double *x;
+    ptrdiff_t n, width;
+} Sweep;
+
+#define SETTLED 1e-11
+#define SMALLEST 1e-305
+
+/* Update `width` entries of a state from `column` on. Returns whether they and all before had
+ * settled: each changed by a negligible share of its terms. */
+SIMD_INLINE int relax(const Sweep *s, ptrdiff_t width, ptrdiff_t column, ptrdiff_t state,
+                      int is_settled) {
+    const double *rhs = s->rhs + state * s->width + column, *x = s->x + column;
+    double sum[MOST_WIDTH], *own = s->x + state * s->width + column;
+    const int64_t first = s->start[state], last = s->start[state + 1];
+    ROW sum[i] = rhs[i];
+    for (int64_t e = first; e < last; e++) {
+        const double *row = x + s->other[e] * s->width, weight = s->weight[e];
+        WHOLE_ROW sum[i] += weight * row[i];
+    }
+    if (is_settled) {
+        int64_t moved = 0;
+        WHOLE_ROW moved |= !(fabs(sum[i] - own[i]) <= SETTLED * fabs(sum[i]) + SMALLEST);
+        if (moved) { /* unless the terms cancel */
+            double terms[MOST_WIDTH];
+            ROW terms[i] = fabs(rhs[i]);
+            for (int64_t e = first; e < last; e++)
+                ROW terms[i] += s->weight[e] * fabs(x[s->other[e] * s->width + i]);
+            ROW is_settled &= fabs(sum[i] - own[i]) <= SETTLED * terms[i] + SMALLEST;
+        }
+    }
+    ROW own[i] = sum[i];
+    return is_settled;
+}
+
+/* A row is cut into pieces of constant widths, whose sums stay in registers. */
+SIMD_INLINE int relax_states(const Sweep *given, ptrdiff_t state, ptrdiff_t end, int is_settled) {
+    const Sweep copy = *given, *s = &copy;
+    const ptrdiff_t step = state < end ? 1 : -1, width = s->width;
+    for (; state != end; state += step) {
+        const ptrdiff_t ahead = state + 8 * step;
+        if (width > 2 && ahead >= 0 && ahead < s->n)
+            for (int64_t e = s->start[ahead]; e < s->start[ahead + 1]; e++) {
+                prefetch_for_reading(s->x + s->other[e] * width);
+                prefetch_for_reading(s->x + s->other[e] * width + width - 1);
+            }
+        ptrdiff_t i = 0;
+        for (; i + 16 <= width; i += 16) is_settled = relax(s, 16, i, state, is_settled);
+        if (width & 8) is_settled = relax(s, 8, i, state, is_settled), i += 8;
+        if (width & 4) is_settled = relax(s, 4, i, state, is_settled), i += 4;
+        if (width & 2) is_settled = relax(s, 2, i, state, is_settled), i += 2;
+        if (width & 1) is_settled = relax(s, 1, i, state, is_settled);
+    }
+    return is_settled;
+}
+
+SIMD_COPIES(int, sweep_states, (const Sweep *s, ptrdiff_t state, ptrdiff_t end, int is_settled),
+            return relax_states(s, state, end, is_settled))
+
+#undef SETTLED
+#undef SMALLEST
+#undef WHOLE_ROW
 #undef ROW
 #endif

@@ -8,9 +8,7 @@ slopes(x). Arrays over states have a column for each destination.
 import numpy as np
 
 cimport cython
-from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
 
 from common cimport poll
 
@@ -33,10 +31,17 @@ cdef extern from "path_sums.h":
         Py_ssize_t n, width, k
     ctypedef void (*sums_t)(const Sums*, int, Py_ssize_t, Py_ssize_t) noexcept nogil
     sums_t sums_at(int level)
-    void prefetch_for_reading(const void* address) noexcept nogil
+    ctypedef struct Sweep:
+        const int64_t* start
+        const int32_t* other
+        const double* weight
+        const double* rhs
+        double* x
+        Py_ssize_t n, width
+    ctypedef int (*sweep_states_t)(const Sweep*, Py_ssize_t, Py_ssize_t, int) noexcept nogil
+    sweep_states_t sweep_states_at(int level)
 
 WIDTH = MOST_WIDTH
-cdef double SETTLED = 1e-11, SMALLEST = 1e-305
 
 
 def add_columns(
@@ -122,64 +127,28 @@ cdef class PathSums:
         return 0
 
 
-cdef inline void row_sum(
-    double* total, const double* own, const double* x, Py_ssize_t width,
-    const int32_t* other, const double* weight, int64_t first, int64_t last,
-) noexcept nogil:
-    """Four columns at a time, so that their sums stay in registers."""
-    cdef Py_ssize_t i = 0
-    cdef int64_t link
-    cdef const double* row
-    cdef double a, b, c, d, w
-    while i + 4 <= width:
-        a, b, c, d = own[i], own[i + 1], own[i + 2], own[i + 3]
-        for link in range(first, last):
-            row, w = x + other[link] * width + i, weight[link]
-            a, b, c, d = a + w * row[0], b + w * row[1], c + w * row[2], d + w * row[3]
-        total[i], total[i + 1], total[i + 2], total[i + 3] = a, b, c, d
-        i += 4
-    while i < width:
-        a = own[i]
-        for link in range(first, last):
-            a += weight[link] * x[other[link] * width + i]
-        total[i] = a
-        i += 1
-
-
 def sweep(
     const int64_t[::1] start, const int32_t[::1] other, const double[::1] weight,
-    const double[:, ::1] rhs, double[:, ::1] x,
+    const double[:, ::1] rhs, double[:, ::1] x, int simd_level,
 ):
     """Improve x = rhs + M x by a Gauss-Seidel sweep up the states, and one down.
 
     Returns whether the second changed each entry by a negligible share of its terms.
     """
-    cdef Py_ssize_t n = x.shape[0], width = x.shape[1], turn, state, ahead, i
-    cdef int64_t link, work = 0
-    cdef double[MOST_WIDTH] total
-    cdef double terms, change
-    cdef bint is_settled = False
-    if width > MOST_WIDTH:
-        raise ValueError(f"a block of {width} destinations")
+    cdef Py_ssize_t n = x.shape[0], width = x.shape[1], low = 0, high = n
+    cdef Sweep given = Sweep(&start[0], &other[0], &weight[0], &rhs[0, 0], &x[0, 0], n, width)
+    cdef sweep_states_t loop = sweep_states_at(simd_level)
+    cdef int64_t work = 0
+    cdef bint is_settled = True
     with nogil:
-        for turn in range(2 * n):
-            state = turn if turn < n else 2 * n - 1 - turn
-            is_settled |= turn == n
-            ahead = state + 4 if turn < n else state - 4
-            if 0 <= ahead < n:
-                for link in range(start[ahead], start[ahead + 1]):
-                    prefetch_for_reading(&x[other[link], 0])
-                    prefetch_for_reading(&x[other[link], width - 1])
-            row_sum(
-                total, &rhs[state, 0], &x[0, 0], width,
-                &other[0], &weight[0], start[state], start[state + 1],
-            )
-            for i in range(width if is_settled else 0):
-                change, terms = fabs(total[i] - x[state, i]), fabs(rhs[state, i])
-                if not change <= SETTLED * fabs(total[i]):
-                    for link in range(start[state], start[state + 1]):
-                        terms += weight[link] * fabs(x[other[link], i])
-                    is_settled &= change <= SETTLED * terms + SMALLEST
-            memcpy(&x[state, 0], total, width * sizeof(double))
-            poll(&work, (1 + start[state + 1] - start[state]) * width)
+        while low < n:
+            high = min(low + 256, n)
+            loop(&given, low, high, False)
+            poll(&work, (high - low + start[high] - start[low]) * width)
+            low = high
+        while high > 0:
+            low = max(high - 256, 0)
+            is_settled = loop(&given, high - 1, low - 1, is_settled)
+            poll(&work, (high - low + start[high] - start[low]) * width)
+            high = low
     return is_settled

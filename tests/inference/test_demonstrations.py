@@ -183,3 +183,27 @@ def test_times_that_count_from_1_are_not_taken_for_late_starts():
     with pytest.raises(InputError, match="times count from 0"):
         irlid.fit(Expert(coin, 5), data)
     assert irlid.fit(Expert(coin, "inf", 0.5), data).n_decisions == 3
+
+
+def test_hubs_draw_by_their_probabilities_and_tell_each_move():
+    """Both hubs have 200 ways out; one chooses among them, and the other leaves it to chance."""
+    leaves, chances = np.arange(2, 202), np.tile([0, 0.004, 0.006, 0.01], 50)
+    state = np.r_[np.zeros(200, int), np.ones(200, int), leaves]
+    action = np.r_[leaves, np.zeros(400, int)]
+    target = np.r_[leaves, leaves, leaves % 2]
+    probability = np.r_[np.ones(200), chances[::-1], np.ones(200)]
+    domain = Domain.from_edges(state, action, target, probability, initial=[0, 1])
+    reward = np.r_[np.log(chances + 1e-300) * 2 - np.log(chances + 1e-3), np.zeros(201)]
+    data = irlid.simulate(irlid.Expert(domain, 3), reward, 40_000, seed=0)
+    states = domain.dynamics.pair_state[data.steps.pair].reshape(-1, 3)
+    for hub, weights in enumerate([irlid.soft_policy(domain, reward, 3)[0, :200], chances[::-1]]):
+        counts = np.bincount(states[states[:, 0] == hub, 1] - 2, minlength=200)
+        expected = weights * counts.sum()
+        assert (abs(counts - expected) <= 5 * np.sqrt(expected)).all()
+    read = Demonstrations.from_paths(domain, states)
+    assert (read.steps.pair == data.steps.pair.reshape(-1, 3)[:, :2].ravel()).all()
+    with pytest.raises(InputError, match="no action leads from state 1 to 5"):
+        Demonstrations.from_paths(domain, [[0, 5, 1, 5]])
+    twice = Domain.from_successors([[*range(100), 7]] * 100, initial=0)
+    with pytest.raises(InputError, match="step 1: several actions"):
+        Demonstrations.from_paths(twice, [[0, 3, 7]])

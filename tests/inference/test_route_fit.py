@@ -210,3 +210,18 @@ def test_a_large_network_starts_from_its_busiest_destination():
     assert sum(stage.startswith("fitting: step 1,") for stage in stages) == 2
     assert sampled.coefficients == pytest.approx(plain.coefficients, abs=1e-6)
     assert sampled.standard_errors == pytest.approx(plain.standard_errors, rel=1e-4)
+
+
+@pytest.mark.parametrize(("turns", "discount"), [(False, 1), (True, 1), (False, 0.9)])
+def test_a_few_trips_start_from_the_links_near_them(turns, discount):
+    network, rng = grid(30), np.random.default_rng(0)
+    routes = Routes(network, [0, 62, 93, 5], [95, 4, 1, 64], turns=turns, discount=discount)
+    features = rng.uniform(1, 2, (network.n_pairs, 2))[routes.links]
+    paths, stages = irlid.simulate(routes.at_discount(1), features @ [-2, -1], 60, seed=0), []
+    plain = irlid.fit(routes, paths, reward=features)
+    with tuned(sampled_route_links=0), irlid.budget.progress(stages.append):
+        started = irlid.fit(routes, paths, reward=features)
+    assert "fitting on the links near the paths" in stages
+    assert started.n_steps < plain.n_steps
+    assert started.coefficients == pytest.approx(plain.coefficients, abs=1e-5)
+    assert started.standard_errors == pytest.approx(plain.standard_errors, rel=1e-4)

@@ -85,14 +85,18 @@ class Links:
 
     def extended(self, values: Floats, is_known: Mask) -> Floats:
         """The values, copied to each other state from a nearest one where they are known."""
+        from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
         if is_known.all():
             return values
-        graph = Csr(*self._dynamics.graph, np.ones(len(self._taken)), len(values)).to_scipy()
-        known = np.flatnonzero(is_known)
-        nearest = dijkstra(graph, False, known, return_predecessors=True, min_only=True)[2]
-        return np.where(nearest < 0, 0.0, values[nearest.clip(min=0)])
+        tail, head, n = self._dynamics.pair_state, self._dynamics.target, len(values)
+        links = np.flatnonzero(~(is_known[tail] & is_known[head]))
+        tail, head = tail[links], head[links]
+        graph = csr_array((np.ones(len(links)), (tail, head)), (n, n)).sign()
+        border = np.append(tail[is_known[tail]], head[is_known[head]])
+        nearest = dijkstra(graph, False, np.unique(border), True, min_only=True)[2]
+        return np.where(is_known, values, np.where(nearest < 0, 0.0, values[nearest.clip(min=0)]))
 
     def _factorise(self) -> None:
         self._chain.follow(self._weights, 1.0)
@@ -108,7 +112,7 @@ class Links:
         check("summing the paths by sweeps")
         solution, size = rhs.copy(), math.inf
         for count in range(int(min(MOST_SWEEPS, max(self._chain.price / SWEEP_PRICE, 100)))):
-            if sweep(start, other, weights, rhs, solution):
+            if sweep(start, other, weights, rhs, solution, tuning.current().simd_level):
                 rhs[:] = solution
                 return True
             if count % 16 == 7:

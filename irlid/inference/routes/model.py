@@ -12,8 +12,9 @@ from irlid.inference.curvature import Total
 from irlid.inference.likelihood import Curvature
 from irlid.inference.occupancy import expected_information, read_length
 from irlid.inference.routes.likelihood import Flows, RouteLikelihood, expected_visits
+from irlid.inference.routes.network import Network, Points
 from irlid.inference.routes.paths import read_paths
-from irlid.inference.routes.values import KEPT_PAIRS, Points, RouteSolver, Values
+from irlid.inference.routes.values import KEPT_PAIRS, RouteSolver, Values
 from irlid.maxent.stationary import InfiniteValueError
 from irlid.model.parts import Pairs
 from irlid.problem.question import read_question
@@ -84,7 +85,7 @@ def refuse_starts(starts: Any) -> None:
 
 def solve_origins(routes: Routes, reward: Floats) -> tuple[RouteSolver, Values]:
     """All destinations' values, accurate at their origins."""
-    solver = RouteSolver(routes, Points(routes.trips.start, routes.trips.origins))
+    solver = RouteSolver(Network.of(routes), Points(routes.trips.start, routes.trips.origins))
     if (values := solver.solve(np.array(reward, np.float64))) is None:
         raise InfiniteValueError(
             "at this reward the soft values are infinite: driving in circles costs nothing once "

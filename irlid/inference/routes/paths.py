@@ -5,51 +5,58 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from irlid._kernels.tally import first_faults, tally
 from irlid.arrays import Floats, Mask, Positions, States
 from irlid.errors import InputError
 from irlid.inference.demonstrations import Demonstrations
-from irlid.inference.routes.values import Points
+from irlid.inference.routes.network import Corridor, Points
 from irlid.inference.steps import Steps
 from irlid.labels import quote
 from irlid.problem.routes import Routes
 from irlid.problem.trips import group_by
 
 
-class Paths(NamedTuple):
-    """The decisions are `steps.pair[order]`, made at the states `decisions`.
+class Tally(NamedTuple):
+    """All that the likelihood needs of some paths. `counts` are the weighted choices of each pair.
 
     The log-likelihood is Σ count r - Σ `net` V, over the pairs and over the `points`. A point's
     `net` is what leaves it less γ times what enters it: without discount, the trips that start
-    there. `routes` are the given ones, with any further starts that the paths have.
+    there. The points are among the states `seen`, each of which has so many `visits`.
+    """
+
+    counts: Floats
+    seen: Points
+    visits: Floats
+    points: Points
+    net: Floats
+
+    def within(self, corridor: Corridor) -> "Tally":
+        seen, points = (Points(p.start, corridor.number[p.state]) for p in (self.seen, self.points))
+        return Tally(self.counts[corridor.links], seen, self.visits, points, self.net)
+
+
+class Paths(NamedTuple):
+    """`episodes` lists those that have a link by destination, in the place of states.
+
+    `routes` are the given ones, with any further starts that the paths have.
     """
 
     routes: Routes
     steps: Steps
-    order: States
-    decisions: Points
-    points: Points
-    net: Floats
-
-    @property
-    def counts(self) -> Floats:
-        """How often each pair was chosen."""
-        weight = None if self.steps.weight is None else self.steps.weight[self.order]
-        counts = np.bincount(self.steps.pair[self.order], weight, self.routes.domain.n_pairs)
-        return counts.astype(np.float64, copy=False)
+    episodes: Points
+    tally: Tally
 
     @property
     def n_trips(self) -> Floats:
         """The weighted number of paths to each destination."""
-        steps, trips = self.steps, self.routes.trips
-        destination = trips.arrival[trips.dynamics.target[steps.pair[np.roll(steps.first, -1) - 1]]]
-        weight = None if steps.weight is None else steps.weight[steps.first]
-        return np.bincount(destination, weight, len(trips)).astype(np.float64, copy=False)
+        steps, episodes = self.steps, self.episodes
+        weight = None if steps.weight is None else steps.weight[steps.start[episodes.state]]
+        return np.bincount(episodes.destination, weight, len(self.routes)).astype(np.float64)
 
     def to(self, is_kept: Mask) -> "Paths":
-        """The decisions on the way to some destinations. `steps` still lists all."""
-        decisions, rows = self.decisions.only(is_kept)
-        points, at = self.points.only(is_kept)
-        return Paths(self.routes, self.steps, self.order[rows], decisions, points, self.net[at])
+        """Those to some destinations. `steps` still lists all."""
+        episodes = self.episodes.only(is_kept[self.episodes.destination])
+        return self._replace(episodes=episodes, tally=_tally(self.routes, self.steps, episodes)[0])
 
 
 def read_paths(routes: Routes, demonstrations: Any) -> Paths:
@@ -64,33 +71,29 @@ def read_paths(routes: Routes, demonstrations: Any) -> Paths:
     steps, trips = _steps_in(routes, demonstrations), routes.trips
     if not len(steps.pair):
         raise InputError("no path has a link")
-    is_last = np.zeros(len(steps.pair), bool)
-    is_last[steps.first - 1] = True
-    tail, head = trips.dynamics.pair_state[steps.pair], trips.dynamics.target[steps.pair]
-    destination = np.repeat(trips.arrival[head[is_last]], steps.lengths[steps.lengths > 0])
-    _check_rules(routes, steps, destination, is_last)
+    moving = np.flatnonzero(steps.lengths).astype(np.int32)
+    last = steps.start[moving + 1] - 1
+    destination = trips.arrival[trips.dynamics.target[steps.pair[last]]]
+    _check_rules(routes, steps, destination, last)
+    start, order = group_by(destination, len(trips))
+    found, entry = _tally(routes, steps, episodes := Points(start, moving[order]))
 
-    weight = np.ones(len(tail)) if steps.weight is None else steps.weight
-    is_joined = ~is_last & (head == np.roll(tail, -1))
-    entering = float(routes.discount) * weight
-    is_start = ~np.roll(is_joined, 1)
-    is_stop = ~is_joined & (trips.arrival[head] != destination)
-    net = weight - np.roll(entering * is_joined, 1)
-    rows = np.concatenate([np.flatnonzero(is_start | (net != 0)), stops := np.flatnonzero(is_stop)])
-    n_tails = len(rows) - len(stops)
-    state = np.append(tail[rows[:n_tails]], head[stops])
-    keys, point = np.unique(destination[rows].astype(np.int64) << 32 | state, return_inverse=True)
-    points = Points(keys.searchsorted(np.arange(len(trips) + 1) << 32), keys.astype(np.int32))
-    net = np.bincount(point, np.append(net[rows[:n_tails]], -entering[stops])).astype(np.float64)
-
-    is_entry = np.append(is_start[rows[:n_tails]], np.ones(len(stops), bool))
-    routes = routes.with_starts(state[is_entry], destination[rows[is_entry]])
+    entries = found.seen.only(entry >= 0)
+    routes = routes.with_starts(entries.state, owner := entries.destination.astype(np.int32))
     if routes.trips is not trips and (lost := routes.trips.first_unserved()) >= 0:
         k = routes.trips.start.searchsorted(lost, "right") - 1
-        row = rows[((state == routes.trips.origins[lost]) & (destination[rows] == k)).argmax()]
+        (row,) = entry[entry >= 0][(entries.state == routes.trips.origins[lost]) & (owner == k)]
         raise InputError(f"{steps.place(row)} has no way to the node where its path ends")
-    start, order = group_by(destination, len(trips))
-    return Paths(routes, steps, order, Points(start, tail[order]), points, net)
+    return Paths(routes, steps, episodes, found)
+
+
+def _tally(routes: Routes, steps: Steps, episodes: Points) -> tuple[Tally, Positions]:
+    """And for each state seen, a step at which a path starts or breaks off there, or -1."""
+    trips, discount = routes.trips, float(routes.discount)
+    counts, rows, start = tally(trips.dynamics, trips.arrival, steps, *episodes, discount)
+    seen, is_point = Points(start, rows["state"].copy()), rows["is_point"] > 0
+    found = Tally(counts, seen, rows["visits"].copy(), seen.only(is_point), rows["net"][is_point])
+    return found, rows["entry"]
 
 
 def _steps_in(routes: Routes, demonstrations: Demonstrations) -> Steps:
@@ -117,33 +120,32 @@ def _steps_in(routes: Routes, demonstrations: Demonstrations) -> Steps:
         )
     dynamics = routes.domain.dynamics
     # A link into a zone has no turns.
-    _refuse_zones(routes, steps, node, dynamics.terminal[state])
+    if (is_stuck := dynamics.terminal[state]).any():
+        raise _passes_zone(routes, steps, row := int(is_stuck.argmax()), node[row])
     pair: Positions = dynamics.pair_start[state] + link - network.pair_start[node]
     return replace(steps, pair=pair.astype(np.int32))
 
 
-def _check_rules(routes: Routes, steps: Steps, destination: States, is_last: Mask) -> None:
-    network, nodes = routes.network.dynamics, routes.network.states
-    link = routes.links[steps.pair]
+def _check_rules(routes: Routes, steps: Steps, destination: States, last: Positions) -> None:
+    """`destination` and the `last` step are those of each path that has a link."""
+    network, nodes, links = routes.network.dynamics, routes.network.states, routes.links
     if destination.min() < 0:
-        row = int(((destination < 0) & is_last).argmax())
+        row = int(last[destination.argmin()])
+        end = quote(nodes[network.target[links[steps.pair[row]]]])
         raise InputError(
-            f"{steps.place(row)} ends its path at {quote(nodes[network.target[link[row]]])}, which "
-            "is no destination of these routes"
+            f"{steps.place(row)} ends its path at {end}, which is no destination of these routes"
         )
-    node = network.pair_state[link]
-    if (is_past := node == routes.nodes[destination]).any():
-        row = int(is_past.argmax())
+    node, goal = network.pair_state[links], routes.nodes[destination]
+    past, passing = first_faults(node, routes.is_zone.view(np.uint8), steps.pair, steps.first, goal)
+    if past >= 0:
         raise InputError(
-            f"{steps.place(row)} leaves {quote(nodes[node[row]])}, where its path ends; a trip "
-            "stops when it first reaches its destination"
+            f"{steps.place(past)} leaves {quote(nodes[node[steps.pair[past]]])}, where its path "
+            "ends; a trip stops when it first reaches its destination"
         )
-    if routes.is_zone.any():
-        _refuse_zones(routes, steps, node, routes.is_zone[node] & ~np.roll(is_last, 1))
+    if passing >= 0:
+        raise _passes_zone(routes, steps, passing, node[steps.pair[passing]])
 
 
-def _refuse_zones(routes: Routes, steps: Steps, node: States, passes_zone: Mask) -> None:
-    if passes_zone.any():
-        row = int(passes_zone.argmax())
-        zone = quote(routes.network.states[node[row]])
-        raise InputError(f"{steps.place(row)} passes through zone {zone}, which no trip may do")
+def _passes_zone(routes: Routes, steps: Steps, row: int, node: int) -> InputError:
+    zone = quote(routes.network.states[node])
+    return InputError(f"{steps.place(row)} passes through zone {zone}, which no trip may do")

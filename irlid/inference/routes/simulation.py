@@ -41,6 +41,7 @@ def simulate_routes(
         raise too_many
     # Each destination has its own generator, so the result does not depend on the threads.
     seeds, owner = generator.integers(0, 2**63, len(trips)), trips.arrival[dynamics.pair_state]
+    link = routes.links.astype(np.int32)
 
     def draw(k: int, z: Floats, weights: Floats) -> tuple[int, States, Positions]:
         own, goes_on = np.random.default_rng(seeds[k]), owner != k
@@ -51,7 +52,7 @@ def simulate_routes(
         drawn = draw_episodes(stopping, policy[None], first, longest, room, own.bit_generator)
         if drawn is None:
             raise too_many
-        return k, np.flatnonzero(goes_on)[drawn[0]].astype(np.int32), np.diff(drawn[1])
+        return k, link[goes_on][drawn[0]], np.diff(drawn[1])
 
     def draw_block(block: Block) -> list[tuple[int, States, Positions]]:
         columns = zip(block.destinations.tolist(), block.z.T.copy(), strict=True)
@@ -59,8 +60,7 @@ def simulate_routes(
 
     solver, values = solve_origins(routes, reward)
     drawn = [part for parts in solver.map(values, draw_block) for part in parts]
-    _, pairs, lengths = zip(*sorted(drawn, key=lambda part: part[0]), strict=True)
+    _, links, lengths = zip(*sorted(drawn, key=lambda part: part[0]), strict=True)
     start = np.append(0, np.concatenate(lengths).cumsum())
-    link = routes.links.astype(np.int32)[np.concatenate(pairs)]
-    steps = Steps(Indices(count * len(trips)), start, link)
+    steps = Steps(Indices(count * len(trips)), start, np.concatenate(links))
     return Demonstrations.of(routes.network, steps)

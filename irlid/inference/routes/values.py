@@ -16,11 +16,11 @@ from irlid.budget import check
 from irlid.inference.routes.block import Block, Group
 from irlid.inference.routes.flow_sum import FlowSum, Part
 from irlid.inference.routes.links import Links
+from irlid.inference.routes.network import Network, Points
 from irlid.linalg.chain import DivergentError
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.machine import in_threads
 from irlid.maxent.stationary import InfiniteValueError, Stationary
-from irlid.problem.routes import Routes
 
 Result = TypeVar("Result")
 
@@ -31,27 +31,6 @@ MOST_RETURNS = 1e5
 NEARBY = 280.0  # in value; the way there and back then costs a z no more than LEAST_Z allows
 BLOCKS_AT_ONCE = 32
 KEPT_PAIRS = 2_000_000  # in all the single destinations' models that are kept for reuse
-
-
-class Points(NamedTuple):
-    """States, listed by destination: those of destination k are `state[start[k]:start[k + 1]]`."""
-
-    start: Positions
-    state: States
-
-    def of(self, destinations: States) -> tuple[Positions, States, Array]:
-        """The rows of some destinations, their states, and the place of each row's destination."""
-        first = self.start[destinations]
-        counts = self.start[destinations + 1] - first
-        lanes = np.repeat(np.arange(len(counts)), counts)
-        rows = np.arange(len(lanes)) + (first - counts.cumsum() + counts)[lanes]
-        return rows, self.state[rows], lanes
-
-    def only(self, is_kept: Mask) -> tuple["Points", Mask]:
-        """Those of some destinations, and which rows they were."""
-        counts = np.diff(self.start)
-        rows = np.repeat(is_kept, counts)
-        return Points(np.append(0, (counts * is_kept).cumsum()), self.state[rows]), rows
 
 
 class Values(NamedTuple):
@@ -65,20 +44,19 @@ class Values(NamedTuple):
 class RouteSolver:
     """Solves the destinations that have `points`. V is accurate there, and at all of `needed`.
 
-    It shares the analysis of the network with a solver `like` it, on the same routes.
+    It shares the analysis of the network with a solver `like` it.
     """
 
     def __init__(
         self,
-        routes: Routes,
+        network: Network,
         points: Points,
         needed: Points | None = None,
         like: "RouteSolver | None" = None,
     ) -> None:
-        self.routes, self.points, self._needed = routes, points, needed or points
-        self._trips, self._discount = routes.trips, float(routes.discount)
-        self._is_taken = np.zeros(routes.domain.n_pairs, bool)
-        self._is_taken[routes.merged.positions] = True
+        self.network, self.points, self._needed = network, points, needed or points
+        self._trips, self._is_taken = network.trips, network.taken
+        self._discount = network.discount.value
         count = int(np.count_nonzero(np.diff(points.start)))
         self._links: Links = (
             like._links if like else Links(self._trips.dynamics, self._is_taken, count)
@@ -224,9 +202,9 @@ class RouteSolver:
         if k not in self._planners:
             if len(self._planners) * len(self._is_taken) > KEPT_PAIRS:
                 self._planners.popitem()
-            setting = self.routes.setting(k)
+            setting = self._trips.setting(k, self.network.discount)
             assert setting.positions is not None
-            self._planners[k] = Stationary(setting.dynamics, self.routes.name), setting.positions
+            self._planners[k] = Stationary(setting.dynamics, self.network.name), setting.positions
         return self._planners[k]
 
     def _extended(self, k: int, values: Floats) -> Floats:
