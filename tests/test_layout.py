@@ -1,6 +1,7 @@
 """Imports point back along the stages only."""
 
 import ast
+import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "irlid"
@@ -34,6 +35,7 @@ FORWARD = {
     "model/columns.py imports io",
     "model/fingerprint.py imports io",
     "inference/result.py imports display",
+    "certify/spaces.py imports linalg",  # only to run LAPACK where it can be stopped
 }
 STAGE_OF = {part: stage for stage, parts in enumerate(STAGES) for part in parts}
 
@@ -61,3 +63,8 @@ def test_imports_follow_the_stages():
             if STAGE_OF.get(part, len(STAGES)) >= STAGE_OF[own]:
                 backwards.append(f"{path.relative_to(PACKAGE).as_posix()} imports {part}")
     assert set(backwards) <= FORWARD
+
+
+def test_the_checker_shares_no_solver_with_the_audit():
+    source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.glob("certify/*.py"))
+    assert set(re.findall(r"irlid\.linalg\S*", source)) == {"irlid.linalg.stoppable"}

@@ -17,7 +17,7 @@ from irlid import budget
 from irlid.arguments import whole_number
 from irlid.arrays import Array, Floats, Matrix, Positions
 from irlid.certify.definition import Definition
-from irlid.certify.spaces import FloatSpace, ModularSpace, Space, Table, lifted
+from irlid.certify.spaces import FloatSpace, ModularSpace, Space, Table, count_faint, lifted
 from irlid.errors import InputError, Option, UndecidedError
 from irlid.labels import quote
 from irlid.model.align import align
@@ -100,7 +100,7 @@ def has_ambiguity(
     claim: int,
 ) -> bool:
     """`check`, once the arguments are read."""
-    lower, upper = Checker(members, table, features).bounds(precision)
+    lower, upper = Checker(members, table, features).bounds(precision, claim)
     if lower <= claim <= upper and lower < upper:
         raise UndecidedError(
             f"the rounding of the input leaves any ambiguity from {lower:,} to {upper:,} possible; "
@@ -158,15 +158,27 @@ class Checker:
             )
         self.table, self.features = table, features
         self.definitions = [Definition(member, Tolerance(0.0)) for member in members]
+        # A table holds the constants unless a reward is known, and only an ending can show them.
+        self._plain_constants: int | None = None
+        if features is None and table.is_known.any():
+            self._plain_constants = 0
+        elif features is None and not any(m.dynamics.terminal.any() for m in members):
+            self._plain_constants = 1
 
-    def bounds(self, precision: float | None) -> tuple[int, int]:
-        """The least and the greatest ambiguity that the input allows."""
+    def bounds(self, precision: float | None, claim: int) -> tuple[int, float]:
+        """The least and the greatest ambiguity that the input allows, or wider bounds that are
+        enough to refute the claim."""
         visible, doubted = Tolerance(precision), Tolerance(precision, with_doubt=True)
         lower = upper = self.exact_dimensions(Variant())
+        # Rounding only hides changes, and in a table at most one of those is constant.
+        if self.features is None and claim < (least := int(lower[0] - lower[1]) - 1):
+            return least, math.inf
         if self._is_rounded(doubted):
             lasting = self.exact_dimensions(Variant(doubted, 1))
             given = self.singular_values(Variant())
-            upper = np.maximum(lower, lasting + self._lifted(given, doubted, 8).max(axis=1))
+            # No shake lifts a lasting direction, so shakes are needed only if others are faint.
+            if (lasting < list(map(count_faint, given))).any():
+                upper = np.maximum(lower, lasting + self._lifted(given, doubted, 8).max(axis=1))
             if (upper > lower).any():
                 lower = np.maximum(lower, lasting + self._lifted(given, visible, 3).min(axis=1))
             if any(doubted.tiny(d.dynamics.probabilities) is not None for d in self.definitions):
@@ -193,8 +205,9 @@ class Checker:
             except ZeroDivisionError:
                 continue
             invisible = self._observe(space, futures).dimension
-            space.keep_constants()
-            found.append((invisible, space.dimension))
+            if (constants := self._plain_constants) is None:
+                space.keep_constants()
+            found.append((invisible, space.dimension if constants is None else constants))
         return np.asarray(np.min(found, axis=0))
 
     def singular_values(self, variant: Variant) -> tuple[Floats, Floats]:
@@ -203,6 +216,8 @@ class Checker:
             space, [self._future(definition, variant, 0) for definition in self.definitions]
         )
         invisible = space.singular_values()
+        if self._plain_constants is not None:
+            return invisible, np.empty(0)
         space.keep_constants()
         return invisible, space.singular_values()
 

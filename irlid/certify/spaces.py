@@ -16,9 +16,11 @@ from irlid.arrays import Array, Floats, Mask, Matrix
 from irlid.budget import check
 from irlid.certify.definition import Definition
 from irlid.errors import UndecidedError
+from irlid.linalg.stoppable import stoppably, svd, triangle
 
 BATCH = 200  # equations that are reduced at once
 CLEARLY_VISIBLE = 0.05  # a singular value
+ARITHMETIC = 1e-14  # its error, as a share of the magnitudes
 FEW = 32  # faint directions that are found by iteration
 SHIFT = 1e-6  # of the squared singular values, in that iteration
 MOST_WORK = 1e11  # edges x dimensions, over all decisions
@@ -29,6 +31,28 @@ class Table(NamedTuple):
 
     group: Array
     is_known: Mask
+
+
+class Steps:
+    """A matrix to multiply by. Its long rows are held dense, and equal ones only once."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix, self.place = matrix, np.full(matrix.shape[0], -1)
+        long = np.flatnonzero(16 * np.diff(matrix.indptr) > matrix.shape[1])
+        rows, places = matrix[long].toarray(), dict[bytes, int]()
+        self.place[long] = [places.setdefault(row.tobytes(), len(places)) for row in rows]
+        self.dense = rows[np.unique(self.place[long], return_index=True)[1]]
+
+    def times(self, values: Floats, rows: Array) -> Floats:
+        """These rows of the product."""
+        is_long, product = self.place[rows] >= 0, np.empty((len(rows), values.shape[1]))
+        if is_long.any():
+            used, which = np.unique(self.place[rows[is_long]], return_inverse=True)
+            product[is_long] = _product(self.dense[used], values)[which]
+        short = np.flatnonzero(~is_long)
+        for part in _slabs(product[: len(short)], 1 << 21):
+            product[short[part]] = self.matrix[rows[short[part]]] @ values
+        return product
 
 
 class Space(ABC):
@@ -65,9 +89,7 @@ class Space(ABC):
         """Narrow the space to what one expert does not show. `future` is its γ P."""
         dynamics, group = definition.dynamics, self.group[definition.positions]
         state, work, lengths = dynamics.pair_state, 0, np.diff(future.indptr)
-        steps: Matrix | Floats = (
-            future.toarray() if 16 * future.nnz > math.prod(future.shape) else future
-        )
+        steps = Steps(future)
         self.values = np.zeros((dynamics.n_states, self.width))
         is_seen = np.zeros(dynamics.n_states, bool)
         for _, occupied in definition.layers():
@@ -83,22 +105,26 @@ class Space(ABC):
             self.change[first, added], self.is_defined[first] = 1, True
         for _, occupied in definition.layers():
             pairs = np.flatnonzero(occupied[state])
-            rows, is_defined = steps[pairs], self.is_defined[group[pairs]]
+            is_defined = self.is_defined[group[pairs]]
             if (work := work + int(lengths[pairs].sum()) * self.width) > MOST_WORK:
                 raise UndecidedError("the horizon is too long to check so many dimensions")
-            later = self.reduced(rows @ self.values)
+            later = self.reduced(steps.times(self.values, pairs))
+            is_equation = np.ones(len(pairs), bool)  # and no definition
             if definition.horizon != math.inf:
                 lead = np.flatnonzero(is_defined)
                 lead = lead[np.diff(state[pairs[lead]], prepend=-1) > 0]
                 self.values[occupied] = self.reduced(self.change[group[pairs[lead]]] + later[lead])
+                is_equation[lead] = False
             needed = later
             for part in _slabs(needed):
                 needed[part] = self.values[state[pairs[part]]] - later[part]
             new, one = np.unique(group[pairs[~is_defined]], return_index=True)
-            self.change[new], self.is_defined[new] = (
-                self.reduced(needed[np.flatnonzero(~is_defined)[one]]),
-                True,
-            )
+            one = np.flatnonzero(~is_defined)[one]
+            for part in _slabs(needed[: len(new)]):
+                self.change[new[part]] = self.reduced(needed[one[part]])
+            self.is_defined[new], is_equation[one] = True, False
+            needed, pairs = needed[is_equation], pairs[is_equation]
+            del later
             for part in _slabs(needed):
                 needed[part] -= self.change[group[pairs[part]]]
             self.impose(needed)
@@ -106,7 +132,7 @@ class Space(ABC):
 
     def keep_constants(self) -> None:
         """Narrow the space to the changes that are the same for all pairs."""
-        defined = self.change[self.is_defined]
+        defined, self.change = self.change[self.is_defined], self.change[:0]
         defined -= defined[:1].copy()
         self.impose(defined[1:])
         if not len(defined):
@@ -119,7 +145,7 @@ class Space(ABC):
 
 
 class ModularSpace(Space):
-    """Residues are held in floats. The prime is below 2^19, so 2^15 products add up exactly."""
+    """Residues of either sign, in floats. The prime is below 2^19, so 2^15 products are exact."""
 
     def __init__(self, table: Table, features: Floats | None, prime: int) -> None:
         self.prime = prime
@@ -127,7 +153,10 @@ class ModularSpace(Space):
 
     def reduced(self, matrix: Floats) -> Floats:
         for rows in _slabs(matrix):
-            matrix[rows] -= self.prime * np.floor(matrix[rows] / self.prime)
+            multiple = matrix[rows] * (1 / self.prime)
+            np.rint(multiple, multiple)
+            multiple *= self.prime
+            matrix[rows] -= multiple
         return matrix
 
     def impose(self, residuals: Floats) -> None:
@@ -170,27 +199,31 @@ class FloatSpace(Space):
         return super().widen(count)
 
     def impose(self, residuals: Floats) -> None:
-        self._squares += len(residuals) * max(1.0, abs(self.values).max(initial=0)) ** 2
+        largest = max(1.0, self.values.max(initial=0), -self.values.min(initial=0))
+        squares = (len(residuals) + len(self.values)) * largest**2
+        self._squares += squares
+        if np.linalg.norm(residuals) < ARITHMETIC / 2 * math.sqrt(squares):
+            return  # all such batches together stay below the least singular value
         self.residuals = np.vstack([self.residuals, residuals[residuals.any(axis=1)]])
         if (faint := few_faint_directions(self.residuals)) is not None:
             self._keep(faint)
         if len(self.residuals) > self.width:
-            check()
-            self.residuals = np.asarray(np.linalg.qr(self.residuals, "r"))
+            self.residuals = triangle(self.residuals)
         if np.linalg.norm(self.residuals) > 2 * CLEARLY_VISIBLE:
-            check()
-            _, sizes, right = np.linalg.svd(self.residuals)
+            _, sizes, right = svd(self.residuals, full_matrices=True)
             self._keep(right[np.count_nonzero(sizes > CLEARLY_VISIBLE) :].T)
 
     def _keep(self, basis: Floats) -> None:
-        self.change, self.values = self.change @ basis, self.values @ basis
-        self.residuals = self.residuals @ basis
+        self.change, self.values, self.residuals = (
+            _product(matrix, basis) for matrix in (self.change, self.values, self.residuals)
+        )
 
     def singular_values(self) -> Floats:
-        """One for each column, ascending, and none less than the error of the arithmetic."""
-        sizes = np.linalg.svd(self.residuals, compute_uv=False)
-        sizes = np.sort(np.append(sizes, np.zeros(self.width - len(sizes))))
-        return np.asarray(np.maximum(sizes, 1e-14 * math.sqrt(self._squares)))
+        """One for each dimension, ascending, and none less than the error of the arithmetic."""
+        seconds = self.residuals.size * min(self.residuals.shape) / 5e9
+        sizes = stoppably(seconds, np.linalg.svdvals, self.residuals)
+        sizes = np.sort(np.append(sizes, np.zeros(self.dimension - len(sizes))))
+        return np.asarray(np.maximum(sizes, ARITHMETIC * math.sqrt(self._squares)))
 
 
 def few_faint_directions(residuals: Floats) -> Floats | None:
@@ -228,18 +261,29 @@ def few_faint_directions(residuals: Floats) -> Floats | None:
     return basis
 
 
-def _slabs(matrix: Floats) -> Iterator[slice]:
-    """Its rows, a cache's worth at a time."""
-    step = 1 + (1 << 17) // max(matrix.shape[1], 1)
+def _product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`, with a poll after every few billion operations."""
+    product, step = np.empty((len(left), right.shape[1])), 64 + (1 << 31) // max(right.size, 1)
+    for top in range(0, len(left), step):
+        check()
+        np.matmul(left[top : top + step], right, product[top : top + step])
+    return product
+
+
+def _slabs(matrix: Floats, entries: int = 1 << 15) -> Iterator[slice]:
+    """Its rows, by default a cache's worth at a time."""
+    step = 1 + entries // max(matrix.shape[1], 1)
     for top in range(0, len(matrix), step):
         check()
         yield slice(top, top + step)
 
 
+def count_faint(sizes: Floats) -> int:
+    return int(np.count_nonzero(sizes < CLEARLY_VISIBLE / 2))
+
+
 def lifted(given: Floats, shaken: Sequence[Floats]) -> list[int]:
     """For each shake, how many singular values it has raised by half or more."""
-    counts = np.arange(1, len(given) + 1)
-    is_faint = given < CLEARLY_VISIBLE / 2
-    return [
-        int((counts - after.searchsorted(1.5 * given))[is_faint].max(initial=0)) for after in shaken
-    ]
+    faint = given[: count_faint(given)]
+    counts = np.arange(1, len(faint) + 1)
+    return [int((counts - after.searchsorted(1.5 * faint)).max(initial=0)) for after in shaken]

@@ -79,6 +79,25 @@ def test_what_rounding_leaves_open_is_withheld():
     assert not irlid.check(Expert(domain, math.inf, 0.9), 2, reward=climb)
 
 
+def test_unseen_rewards_do_not_pass_for_directions_that_rounding_hides():
+    """Beside the shock's two hidden dimensions, the rewards of an island are free."""
+    rng = np.random.default_rng(0)
+    shock = rng.dirichlet([5] * 3, 3)
+    P = np.tile(np.eye(14), (3, 1, 1))
+    P[:, :12, :12] = [np.kron(Q, shock).round(6) for Q in rng.dirichlet([5] * 4, (3, 4))]
+    expert = Expert(Domain.from_transitions(P, initial=range(12), action_axis=0), 6, 0.9)
+    assert [claim for claim in range(10) if irlid.check(expert, claim)] == [2 + 6]
+
+
+@pytest.mark.parametrize("horizon", [6, math.inf])
+def test_dense_rows_that_repeat(horizon):
+    """Any bonus on the offers is invisible but for their mean, as is any shaping."""
+    domain = FAMILIES["job_search"](1600).domain().replace(initial=irlid.ALL)
+    truth = 80 if horizon == math.inf else 39
+    claims = 0, truth - 1, truth, truth + 1
+    assert [c for c in claims if irlid.check(Expert(domain, horizon, 0.9), c)] == [truth]
+
+
 def test_several_experts_and_routes():
     first = Domain.from_successors([[0, 1], [0, 2], [1, 2]], initial=0)
     second = Domain.from_successors([[0, 1], [0, 0]], initial=0)
