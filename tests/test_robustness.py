@@ -9,11 +9,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -183,40 +182,52 @@ def test_errors_pickle():
             assert (type(twin), str(twin), vars(twin)) == (type(error), str(error), vars(error))
 
 
-def stopping_clock(monkeypatch, after):
-    """Raise KeyboardInterrupt, once, at the check with this number. Returns the checks' counter."""
-    checks = count()
+def interrupted_at(stage_number):
+    """Ctrl-C, as it strikes at one progress message."""
+    numbers = count()
 
-    def monotonic():
-        if next(checks) == after:
+    def listen(stage):
+        if next(numbers) == stage_number:
             raise KeyboardInterrupt
-        return 0.0
 
-    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=monotonic))
-    return checks
+    return budget.progress(listen)
+
+
+@contextmanager
+def out_of_time():
+    with budget.time_limit(1e-9):
+        with suppress(irlid.TimeLimitError):
+            while True:
+                budget.check()
+        yield
 
 
 @pytest.mark.parametrize("make", REPORTS.values(), ids=REPORTS)
-def test_a_report_survives_an_interruption_at_any_check(make, monkeypatch):
-    report = make()
-    checks = stopping_clock(monkeypatch, -1)
-    expected = read_all(report)
-    total = next(checks)
-    for after in range(0, total, total // 6 + 1):
-        monkeypatch.undo()
+def test_a_report_survives_an_interruption_at_any_stage(make):
+    report, stages = make(), []
+    with budget.progress(stages.append):
+        expected = read_all(report)
+    assert stages
+    for number in range(0, len(stages), len(stages) // 6 + 1):
         report = make()
-        stopping_clock(monkeypatch, after)
-        with suppress(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt), interrupted_at(number):
             read_all(report)
-        monkeypatch.undo()
         assert read_all(report) == expected
 
 
-def test_layers_survive_an_interruption(monkeypatch):
+@pytest.mark.parametrize("make", REPORTS.values(), ids=REPORTS)
+def test_a_report_survives_a_time_limit(make):
+    report = make()
+    with pytest.raises(irlid.TimeLimitError), out_of_time():
+        read_all(report)
+    # Words that were written in a hurry may say less.
+    assert read_all(report)[1:-1] == read_all(make())[1:-1]
+
+
+def test_layers_survive_a_time_limit():
     dense = Domain.from_successors(np.tile(random_table(100_000), 20), initial=0)
     layers, expected = dense.layers(), dense.layers()[12]
-    stopping_clock(monkeypatch, 0)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(irlid.TimeLimitError), out_of_time():
         layers[12]
     assert np.array_equal(layers[12], expected)
 
