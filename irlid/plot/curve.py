@@ -54,6 +54,7 @@ def measure(
     with budget.time_limit(time_limit):
         with suppress(UndecidedError), share(1 / 3):
             least = search.least()
+        search.tried = None  # frees its null space
         if horizons is None:
             marked = [] if least is None or math.isnan(least) else [int(least)]
             end = max([depth, *marked])

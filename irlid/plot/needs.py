@@ -16,7 +16,7 @@ from irlid import budget
 from irlid.audits.audit import min_horizon
 from irlid.errors import InputError, UndecidedError
 from irlid.inference.fisher import information, read_positive
-from irlid.inference.needs import own_reward
+from irlid.inference.needs import PROBED_COLUMNS, own_reward
 from irlid.model.domain import Domain, require_domain
 from irlid.plot import style
 from irlid.plot.curve import read_horizons, sample
@@ -51,6 +51,12 @@ def episodes(
     )
     at = own if at is None else at
     kind = {"reward": reward, "known": known, "precision": precision}
+
+    def need(horizon: int, with_matrix: bool) -> tuple[float, bool]:
+        found = information(Expert(domain, horizon, discount), at, temperature=temperature, **kind)
+        # The matrix of a few parameters is as quick as the bound.
+        return found.bound(error, with_matrix or len(found.names) <= PROBED_COLUMNS)
+
     with budget.time_limit(time_limit):
         with budget.time_limit(time_limit and time_limit / 3):
             chosen = (
@@ -65,9 +71,7 @@ def episodes(
             excused = (UndecidedError,) if horizon == min(points) else (UndecidedError, InputError)
             with suppress(*excused), budget.time_limit(time_limit and time_limit / 2):
                 budget.check(f"plotting horizon {horizon:,}")
-                expert = Expert(domain, horizon, discount)
-                found = information(expert, at, temperature=temperature, **kind)
-                points[horizon] = found.bound(error, with_matrix)
+                points[horizon] = need(horizon, with_matrix)
     figure, ax = style.panel(ax)
     _draw(ax, points)
     setting = f"at {assumed}, discount {float(discount):g} and temperature {temperature:g}"
