@@ -145,7 +145,9 @@ class FloatSolution:
 
         given = given or self.residuals(unknowns)[0]
         is_large = unknowns.shape[1] * self.equations.question.n_pairs >= 1e5
-        return find_fragile(unknowns, steady, given, shaken, is_large)
+        # Sweeps of a few features take little memory, and leave a core idle.
+        threads = 2 if is_large and self.space is None else 1
+        return find_fragile(unknowns, steady, given, shaken, is_large, threads)
 
     def residuals(self, unknowns: Floats, floats: Floating = FLOATS) -> tuple[Residuals, Floats]:
         """The residuals of some directions, and the directions as corrected for these numbers."""
@@ -166,7 +168,7 @@ class FloatSolution:
                 largest = np.maximum(largest, abs(unknowns).max(axis=0))
             if not setting.is_finite:
                 rows, values = advantage.stationary(changes)
-                size += len(rows) * np.maximum(largest, _largest(values)) ** 2
+                size += setting.dynamics.n_pairs * np.maximum(largest, _largest(values)) ** 2
                 blocks.append(rows)
                 continue
             sweep = advantage.sweep(changes, self._from_last_values)

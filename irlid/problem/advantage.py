@@ -32,7 +32,7 @@ class AdvantageMap:
         return Sweep(self, self.setting.own(changes), from_last_values)
 
     def stationary(self, changes: Floats) -> tuple[Floats, Floats]:
-        """At an infinite horizon, the advantage of each of the expert's pairs, and the values.
+        """At an infinite horizon, the advantages of the pairs not taken, and the values.
 
         Both are zero where the expert is not seen. The policy ends the episode if any does.
         """
@@ -44,10 +44,12 @@ class AdvantageMap:
             under = _FIXED_POLICIES[setting] = _under_fixed_policy(setting, probabilities, discount)
         own = setting.own(changes)
         values = np.zeros((setting.dynamics.n_states, own.shape[1]))
-        advantages = np.zeros(own.shape)
+        left = np.flatnonzero(under.policy[0] == 0)
+        advantages = np.empty((len(left), own.shape[1]))
         for first in range(0, own.shape[1], WIDTHS[-1]):
             block = slice(first, first + WIDTHS[-1])
-            advantages[:, block], values[:, block] = under.stationary(own[:, block])
+            found, values[:, block] = under.stationary(own[:, block])
+            advantages[:, block] = found.take(left, axis=0)
         return advantages, values
 
 

@@ -3,6 +3,8 @@
 A change is invisible when, at every occupied (time, state), all actions have the same value.
 The sweep reports the differences between them. Cost: O(edges of each layer) for each change.
 """
+import numpy as np
+
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
@@ -10,6 +12,12 @@ from chunks cimport newest_chunk, older_chunk
 from common cimport poll, position_t, state_t
 from modular cimport Modulus
 from scalars cimport arithmetic, negative, plus, scalar, times
+
+cdef extern from "simd.h" nogil:
+    void prefetch_for_reading(const void* address)
+
+cdef enum:
+    AHEAD = 32  # edges; the states of a layer mostly come in order
 
 
 def sweep(dynamics, chunks, probabilities, discount, changes, values, differences, largest,
@@ -31,6 +39,31 @@ def sweep(dynamics, chunks, probabilities, discount, changes, values, difference
                             values, differences, largest, time, stop, last, completed, prime)
 
 
+cdef inline void expect(
+    const scalar* probability, const state_t* target, int64_t first, int64_t stop,
+    const scalar* values, int64_t width, scalar* means, const Modulus* m,
+) noexcept nogil:
+    """The mean of each column of `values` over these edges. Four sums fit in registers."""
+    cdef scalar sums[4]
+    cdef const scalar* row
+    cdef int64_t edge, k, lane
+    for k in range(0, width - 3, 4):
+        for lane in range(4):
+            sums[lane] = 0
+        for edge in range(first, stop):
+            row = values + target[edge] * width + k
+            for lane in range(4):
+                sums[lane] = plus(sums[lane], times(probability[edge], row[lane], m), m)
+        for lane in range(4):
+            means[k + lane] = sums[lane]
+    for k in range(width & ~3, width):
+        sums[0] = 0
+        for edge in range(first, stop):
+            row = values + target[edge] * width + k
+            sums[0] = plus(sums[0], times(probability[edge], row[0], m), m)
+        means[k] = sums[0]
+
+
 cdef tuple sweep_in(
     dynamics, chunks, const scalar[::1] probabilities, scalar discount,
     const scalar[:, ::1] changes, scalar[:, :, ::1] values, scalar[:, ::1] differences,
@@ -41,7 +74,7 @@ cdef tuple sweep_in(
     cdef const position_t[::1] edge_start = dynamics.edge_start
     cdef const state_t[::1] target = dynamics.target, states = chunks[0]
     cdef int64_t onset = chunks[2], period = chunks[3], width = changes.shape[1]
-    cdef int64_t chunk, i, k, pair, first, edge, work = 0
+    cdef int64_t chunk, i, k, pair, first, edge, work = 0, final = target.shape[0] - 1
     cdef int64_t found = 0, row = 0, room = differences.shape[0]
     cdef bint stochastic = probabilities is not None, completes = last is not None, differs, is_last
     cdef Modulus m = arithmetic(prime)
@@ -49,7 +82,9 @@ cdef tuple sweep_in(
     cdef const scalar* own
     cdef const scalar* earned = &changes[0, 0]
     cdef scalar* now
-    cdef scalar expected, value
+    cdef const scalar* expected
+    cdef scalar[::1] means = np.empty(width, np.uint64 if prime else np.float64)
+    cdef scalar value
     cdef double sign = 1
     cdef uint64_t bits = 0
     cdef state_t x
@@ -67,24 +102,27 @@ cdef tuple sweep_in(
                     is_last = completes and last[x] == time
                     for pair in range(first, pair_start[x + 1]):
                         differs, own = False, earned + pair * width
-                        for k in range(width):
-                            if stochastic:
-                                expected = 0
-                                for edge in range(edge_start[pair], edge_start[pair + 1]):
-                                    value = later[target[edge] * width + k]
-                                    value = times(probabilities[edge], value, &m)
-                                    expected = plus(expected, value, &m)
-                            else:
-                                expected = later[target[pair] * width + k]
-                            if is_last:
+                        for edge in range(edge_start[pair], edge_start[pair + 1]):
+                            prefetch_for_reading(later + target[min(edge + AHEAD, final)] * width)
+                        if stochastic:
+                            expected = &means[0]
+                            expect(&probabilities[0], &target[0], edge_start[pair],
+                                   edge_start[pair + 1], later, width, &means[0], &m)
+                        else:
+                            expected = later + target[pair] * width
+                        if is_last:
+                            for k in range(width):
                                 now[k] = changes[first, k]
-                                completed[pair, k] = plus(now[k], negative(expected, &m), &m)
-                            elif pair == first:
-                                now[k] = plus(own[k], expected, &m)
-                            elif scalar is double:
-                                differences[row, k] += sign * (own[k] + expected - now[k])
-                            elif found < room:
-                                value = plus(own[k], expected, &m)
+                                completed[pair, k] = plus(now[k], negative(expected[k], &m), &m)
+                        elif pair == first:
+                            for k in range(width):
+                                now[k] = plus(own[k], expected[k], &m)
+                        elif scalar is double:
+                            for k in range(width):
+                                differences[row, k] += sign * (own[k] + expected[k] - now[k])
+                        elif found < room:
+                            for k in range(width):
+                                value = plus(own[k], expected[k], &m)
                                 differences[found, k] = plus(value, negative(now[k], &m), &m)
                                 differs |= value != now[k]
                         if scalar is not double:
