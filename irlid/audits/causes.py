@@ -158,11 +158,7 @@ class Split:
         setting, rewards, groups = self.setting, self.question.rewards, self.groups
         if setting is None or isinstance(setting, Myopic):
             return
-        missing = setting.seen.copy()
-        if self.any_horizon:
-            missing &= _only_early(setting)
-        elif setting.is_finite:
-            missing &= ~setting.visits.at_horizon
+        missing = setting.seen & _only_early(setting) if self.any_horizon else setting.missing
         n_missing = int(np.count_nonzero(missing))
         is_all = n_missing == np.count_nonzero(setting.seen)
         count = 0

@@ -71,11 +71,8 @@ class PlainChanges:
         """The changes as columns, and how far their entries may be off."""
         question = self._question
         if (setting := question.unrestricted_setting) is not None:
-            missing = (
-                setting.seen & ~setting.visits.at_horizon if setting.is_finite else setting.seen
-            )
             own = Csr.selecting(question.pair_state, setting.dynamics.n_states, 0).to_scipy()
             shaping = own - setting.discount.value * setting.dynamics.matrix()
             error = 0 if question.is_exact else max(question.rounding, question.tolerance.doubt)
-            yield shaping[:, missing], error
+            yield shaping[:, setting.missing], error
         yield Csr.selecting(self.free_sets, int(self.free_sets.max()) + 1, 0).to_scipy(), 0

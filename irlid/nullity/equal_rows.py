@@ -55,7 +55,10 @@ def equal_rows(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
     if is_all:
         lower = count - int(np.count_nonzero(~is_empty))
         bounds = bounds.at_least(less_known(lower, question), Evidence("equal_rows"))
-    elif bounds.lower < count - most <= hidden + n_seen // 2:
+    elif (
+        bounds.lower < count - most <= hidden + n_seen // 2
+        and "lumping" not in tuning.skipped_routes
+    ):
         bounds = lumping(question, bounds, tuning)  # so few levels are those of a shock
     if count - most > bounds.lower:
         return bounds

@@ -105,6 +105,11 @@ class Setting:
         return (self.dynamics.distance >= 0) & ~self.dynamics.terminal
 
     @property
+    def missing(self) -> Mask:
+        """The seen states in which the horizon never cuts an episode short."""
+        return self.seen & ~self.visits.at_horizon if self.is_finite else self.seen.copy()
+
+    @property
     def sees_all(self) -> bool:
         if self.is_finite:
             return not self.visits.unseen_pairs
