@@ -80,10 +80,11 @@ class Ambiguity:
     def nullity(self, enough: float = math.inf, is_hurried: bool = False) -> Bounds:
         """The routes run again only if `enough`, hurry or the time limit cut them short."""
         found = self._nullity
-        if found.failure is None and found.lower < min(found.upper, enough):
+        is_open = found.failure is None or isinstance(found.failure, PostponedError)
+        if is_open and found.lower < min(found.upper, enough):
             self._nullity = found = nullity(self.question, found, enough, is_hurried)
             if found.failure and (
-                found.lower >= enough or isinstance(found.failure, TimeLimitError | PostponedError)
+                found.lower >= enough or isinstance(found.failure, TimeLimitError)
             ):
                 self._nullity = found._replace(failure=None)
         return found

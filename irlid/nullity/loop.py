@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from irlid import tuning as tunings
 from irlid.errors import TimeLimitError, UndecidedError
+from irlid.linalg.near_null import TooManyError
 from irlid.nullity import counting, elimination, inexact, structure
 from irlid.nullity.bounds import Bounds
 from irlid.nullity.cholesky import cholesky
@@ -56,6 +57,9 @@ FEW_SOLUTIONS = 16
 class PostponedError(UndecidedError):
     """The verdict is a no, and the costly routes were not tried for the count."""
 
+    tried: frozenset[str] = frozenset()  # the routes that a later call need not try again
+    earlier: UndecidedError | None = None  # why the last of those failed
+
 
 def nullity(
     question: Question,
@@ -74,6 +78,8 @@ def nullity(
     if (found := without_tiny_probabilities(question)) is None:
         return _try_routes(question, bounds, enough, is_hurried)
     pruned, error = found
+    if isinstance(bounds.failure, PostponedError):  # it speaks of one of the two questions
+        bounds = bounds._replace(failure=None)
     outer = Bounds() if pruned is None else _try_routes(pruned, bounds, enough, is_hurried)
     inner = _try_routes(question, bounds, min(enough, outer.upper), is_hurried)
     if inner.lower > outer.upper:
@@ -90,9 +96,19 @@ def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: b
     if (part := seen_part(question, tuning)) is not None:
         # Its null space has changes of the seen pairs alone.
         return _try_routes(part, bounds, enough, is_hurried)._replace(null_space=None)
+    tried = frozenset[str]()
+    if isinstance(postponed := bounds.failure, PostponedError):
+        tried, bounds = postponed.tried, bounds._replace(failure=postponed.earlier)
+        if bounds.null_space is None and not isinstance(bounds.failure, TooManyError):
+            tried -= {ROUTES[FIRST_COSTLY].__name__}  # the later routes need its null space
     for place, route in enumerate(ROUTES):
+        if route.__name__ in tried:
+            continue
         if is_hurried and place >= FIRST_COSTLY and _is_dear(question, bounds, place, tuning):
-            return bounds.failed(PostponedError("the count was left until it is asked for"))
+            postponed = PostponedError("the count was left until it is asked for")
+            quick = {own.__name__ for own in ROUTES[: FIRST_COSTLY + 1] if own in examined}
+            postponed.tried, postponed.earlier = tried | quick, bounds.failure
+            return bounds.failed(postponed)
         # A route that comes up again does so to examine a new null space.
         is_repeat = route in examined and examined[route] is bounds.null_space
         if not is_repeat and route.__name__ not in tuning.skipped_routes:

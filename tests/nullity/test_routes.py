@@ -210,6 +210,21 @@ def test_a_costly_count_waits_until_it_is_asked_for():
     assert waited >= 5
 
 
+def test_a_count_that_waited_goes_on_where_it_stopped():
+    resumed = 0
+    for seed in range(300):
+        case, heard = rounded(seed), {}
+        for edges in 0, 10**9:
+            stages = heard[edges] = []
+            limits = {"counted_edges": edges, "presolve_from_columns": 0, **without(*SHORTCUTS)}
+            with tuned(**limits), budget.progress(stages.append):
+                report = irlid.audit(case.domain, case.horizon, case.discount, **case.options)
+                resumed += report.to_dict()["ambiguity"] is None and "faint" in "".join(stages)
+                assert report.ambiguity == case.ambiguity(), seed
+        assert len({sum("faint" in stage for stage in own) for own in heard.values()}) == 1, seed
+    assert resumed
+
+
 def test_floats_take_over_where_elimination_is_too_costly():
     rng = np.random.default_rng(0)
     P = np.zeros((3, 400, 400))
