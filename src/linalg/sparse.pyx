@@ -92,12 +92,13 @@ cdef tuple multiply(left, const scalar[::1] weight, right, const scalar[::1] val
                         if scalar is double:
                             mass[last - first] = fabs(term)
                         last += 1
+                poll(&work, 1 + right_start[source[i] + 1] - right_start[source[i]])
             for at in range(first, last):
                 columns[used], values[used] = columns[at], values[at]
                 if scalar is double:  # what is left by the rounding of a sum is no entry
                     used += fabs(values[at]) > 2 * DBL_EPSILON * mass[at - first]
                 else:
                     used += values[at] != 0
-            poll(&work, 4 * (1 + last - first))
+            poll(&work, 3 * (1 + last - first))
         start[n_rows] = used
     return start.base, columns.base[:used], values.base[:used]
