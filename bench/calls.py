@@ -132,7 +132,7 @@ def _(case, source):
         given = sparse.csr_array((np.ones(len(owner)), (owner, model.target)), (n, n))
     elif source == "from_mapping":
         given = {state: {} for state in range(n)}
-        for x, a, y, chance in zip(*(column.tolist() for column in model[:4]), strict=True):
+        for x, a, y, chance in zip(*map(memoryview, model[:4]), strict=True):
             given[x].setdefault(a, {})[y] = chance
     else:
         folder, given = _written(domain.to_frame())

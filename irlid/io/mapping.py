@@ -25,6 +25,7 @@ from irlid.model.fields import Fields
 from irlid.model.label_codes import as_column, compact, encode
 
 ROWS = (tuple, list)
+PLAIN = (int, str, tuple)  # labels, which need no slow test for a Mapping
 FORMS = "a next state, {next state: probability} or [(probability, next state), ...]"
 ROW = "(probability, next state), then optionally the reward, then optionally whether it ends"
 KEY = r'\s*"((?:[^"\\\x00-\x1f]++|\\.)*+)"\s*:\s*'
@@ -86,7 +87,7 @@ def read_mapping(table: Any) -> EdgeList:
 def _read_entries(
     entries: Iterable[tuple[Any, Any]], table: Any, is_json: bool, verbatim: bool
 ) -> EdgeList:
-    owners, actions, counts = [], [], []
+    actions, counts, n_actions = [], [], []
     keys: list[Label] = []
     chances: list[Any] = []
     targets: list[Label] = []
@@ -96,24 +97,25 @@ def _read_entries(
         for state, offered in entries:
             if not len(keys) % 1024:
                 check()
+            before = len(actions)
             for action, outcomes in () if offered is None else _items(offered):
-                size = len(targets)
-                if type(outcomes) is list or _is_listed(outcomes, table):
+                size, kind = len(targets), type(outcomes)
+                if kind is list or (kind is tuple and _is_listed(outcomes, table)):
                     for row in outcomes:
                         if len(row) != 2 or not isinstance(row, ROWS):
                             extras.append((len(targets), *_checked(row)))
                         chances.append(row[0])
                         targets.append(row[1])
-                elif type(outcomes) not in (int, str, tuple) and isinstance(outcomes, Mapping):
+                elif kind is dict or (kind not in PLAIN and isinstance(outcomes, Mapping)):
                     chances += outcomes.values()
                     targets += outcomes
                 else:
                     chances.append(1)
                     targets.append(outcomes)
-                owners.append(len(keys))
                 actions.append(action)
                 counts.append(len(targets) - size)
             keys.append(state)
+            n_actions.append(len(actions) - before)
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError):
@@ -128,7 +130,9 @@ def _read_entries(
         rows, rewards, ends = map(np.array, zip(*extras, strict=True))
         columns["reward"] = np.full(len(targets), np.nan)
         columns["reward"][rows] = rewards
+    check()
     _refuse_other_shapes(keys, actions, targets)
+    check()
     if is_json:
         states, (own, target) = _text_labels(keys, targets)
         names, (code,) = _text_labels(actions)
@@ -140,7 +144,9 @@ def _read_entries(
         names, (code,) = encode(as_column(actions, "the actions"))
     if (times := np.bincount(own)).max() > 1:
         raise InputError(f"state {quote(states[int(times.argmax())])} has two entries")
-    source, action = np.repeat(own[owners], counts), np.repeat(code, counts)
+    check()
+    sizes = np.array(counts)
+    source, action = own.repeat(n_actions).repeat(sizes), code.repeat(sizes)
     edges = EdgeList(states, source, target, names, action, chances, columns=columns)
     if not verbatim:
         refuse_odd_states(states, [source, target], partial(describe, edges))
@@ -161,9 +167,9 @@ def _items(table: Any) -> Iterable[tuple[Any, Any]]:
     raise TypeError
 
 
-def _is_listed(outcomes: Any, table: Any) -> bool:
+def _is_listed(outcomes: tuple[Any, ...], table: Any) -> bool:
     """A tuple is a label, unless it is no state's and its items begin with shares that sum to 1."""
-    if type(outcomes) is not tuple or not outcomes or type(outcomes[0]) is not tuple:
+    if not outcomes or type(outcomes[0]) is not tuple:
         return False
     are_rows = all(type(row) is tuple and len(row) > 1 and is_number(row[0]) for row in outcomes)
     return are_rows and abs(sum(row[0] for row in outcomes) - 1) < 0.01 and outcomes not in table
@@ -179,14 +185,18 @@ def _checked(row: Any) -> tuple[float, bool]:
 
 def _refuse_other_shapes(keys: list[Label], actions: list[Label], targets: list[Label]) -> None:
     """A probability or a weight in the place of a next state would become a terminal state."""
-    kinds, states = set(map(type, targets)), set(keys)
+    kinds = set(map(type, targets))
     are_pairs = all(type(key) is tuple and len(key) == 2 for key in keys)
     if are_pairs and tuple not in kinds and {key[0] for key in keys} & {*actions}:
         raise InputError(
             f"its keys, such as {quote(keys[0])}, look like pairs of a state and an action; write "
             "it as {state: {action: outcomes}}"
         )
-    if any(issubclass(kind, float | np.floating) for kind in kinds):
+    has_floats = any(issubclass(kind, float | np.floating) for kind in kinds)
+    if not has_floats and (kinds != {int} or targets[0] in keys):
+        return
+    states = set(keys)
+    if has_floats:
         for target in targets:
             is_share = isinstance(target, float | np.floating) and not float(target).is_integer()
             if is_share and target not in states:
