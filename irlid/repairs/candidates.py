@@ -12,6 +12,7 @@ import numpy as np
 from irlid import budget, tuning
 from irlid.errors import InputError, UndecidedError
 from irlid.graph.verdict import examine
+from irlid.linalg.near_null import TooManyError
 from irlid.repairs.design import Design
 from irlid.repairs.graph_edits import Wiring
 from irlid.repairs.restrict import (
@@ -68,7 +69,9 @@ def _base(design: Design, trimmed: Design) -> Design:
 
 
 def _hurried(candidates: Iterator[Candidate], found: Sequence[Design]) -> Iterator[Candidate]:
-    """Their audits leave out the slowest routes, and after a small repair all that iterate."""
+    """Their audits leave out the slowest routes. They leave out all that iterate after a small
+    repair, and after any repair if iteration has already met too many faint directions."""
+    is_faint = False
 
     def quick_routes() -> AbstractContextManager[None]:
         budget.check("trying a repair by the quicker routes")
@@ -78,14 +81,19 @@ def _hurried(candidates: Iterator[Candidate], found: Sequence[Design]) -> Iterat
             "whole_horizon",
             "long_elimination",
         }
-        if any(sum(change.size for change in fix.changes) <= FEW for fix in found):
+        if any(is_faint or sum(change.size for change in fix.changes) <= FEW for fix in found):
             skipped.add("singular_values")
         return tuning.tuned(skipped_routes=frozenset(skipped))
 
     def confirmed(candidate: Candidate) -> Design | None:
-        with quick_routes():
-            fix = candidate()
-            return fix if fix and fix.is_identified else None
+        nonlocal is_faint
+        try:
+            with quick_routes():
+                fix = candidate()
+                return fix if fix and fix.is_identified else None
+        except TooManyError:
+            is_faint = True
+            raise
 
     while True:
         with quick_routes():  # choosing the next may take an audit too

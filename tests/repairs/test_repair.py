@@ -108,6 +108,14 @@ def test_large_domains_get_repairs_that_the_oracle_accepts(is_hurried):
     assert any("quicker routes" in stage for stage in stages) == is_hurried
 
 
+def test_a_large_model_is_not_searched_for_its_faint_directions_again_and_again():
+    domain, stages = FAMILIES["mountain_car"](250_000).domain(), []
+    with tuned(thorough_horizon_edges=0), progress(stages.append):
+        fixes = irlid.repair(domain, math.inf, 0.95)
+    assert ["unreachable", "stay", "horizon"] in kinds(fixes)
+    assert sum("looking for faint changes among" in stage for stage in stages) == 1
+
+
 def test_an_identifiable_reward_needs_none():
     assert irlid.repair(Domain.from_successors([[0, 1], [1, 0]], initial=0), 5) == []
 
