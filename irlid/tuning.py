@@ -95,6 +95,8 @@ class Tuning(NamedTuple):
     # If its equations have more entries, `discounts` first searches so many that are near a state.
     narrow_from_entries: int = 3000
     nearby_equations: int = 300
+    # Before a deadline it first tries the last decisions from random states with so many edges.
+    sampled_edges: int = 3000
 
     # `exact_rank` hands dense matrices of at most so many entries to FLINT. It makes a sparse one
     # dense if it has at most so many cells, or needs more primes than this.

@@ -108,10 +108,16 @@ def _counts_evenly(values: Floats, unit: float) -> bool:
 
 def rounding_of_floats(values: Floats) -> Floats:
     """The visible rounding of each of some probabilities that stand for no fractions."""
+    step, share = grid_of_floats(values)
+    return np.maximum(step, share * values)
+
+
+def grid_of_floats(values: Floats) -> tuple[float, float]:
+    """That rounding is the larger of this step and this share of the value."""
     _, _, last_bit, step, _, bits = survey_columns(values, None, 1)[:6]
     grid = max(step[0], last_bit[0])
     # A grid of hundredths or coarser is a design, which a stray 1e-17 has kept from being exact.
-    return np.maximum(grid / 2 if grid < 0.005 else 0, max(_relative(bits)[0], DOUBLE) * values)
+    return grid / 2 if grid < 0.005 else 0, max(_relative(bits)[0], DOUBLE)
 
 
 def rounding_of_fractions(exact: Rationals, start: Positions) -> Floats | None:

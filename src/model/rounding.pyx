@@ -3,7 +3,6 @@ import numpy as np
 
 from libc.math cimport copysign, fabs, floor, log2, log10, pow, rint, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from common cimport poll, position_t
@@ -135,18 +134,20 @@ def survey_columns(const double[::1] values, const int32_t[::1] column, Py_ssize
     digits, the count and the magnitudes. `step` is 0 unless the entries are decimals too short to
     be so by chance. With `column` None, all entries are in one column. Cost: two passes.
     """
-    cdef Column* found = <Column*>calloc(width, sizeof(Column))
-    if found == NULL:
-        raise MemoryError
+    cdef int64_t[::1] storage = np.zeros(width * sizeof(Column) // 8 + 1, np.int64)
+    cdef Column* found = <Column*>&storage[0]
     cdef double[:, ::1] result = np.zeros((7 + HANDFUL, width))
     cdef Py_ssize_t i, j
+    cdef int64_t work = 0
     with nogil:
         for i in range(values.shape[0]):
             if values[i] != 0:
                 add_bits(found + (0 if column is None else column[i]), values[i])
+            poll(&work, 2)
         for i in range(values.shape[0]):
             if values[i] != 0:
                 add_digits(found + (0 if column is None else column[i]), fabs(values[i]))
+            poll(&work, 8)
         for j in range(width):
             result[0, j], result[1, j] = found[j].low, found[j].high
             result[2, j], result[3, j] = found[j].last_bit, found[j].step
@@ -155,7 +156,6 @@ def survey_columns(const double[::1] values, const int32_t[::1] column, Py_ssize
                 result[5, j] = 53 - log2(<double>(found[j].bits & -found[j].bits))
             for i in range(HANDFUL):
                 result[7 + i, j] = found[j].magnitudes[i]
-    free(found)
     return result.base
 
 

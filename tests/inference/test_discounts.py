@@ -283,6 +283,24 @@ def test_a_small_system_serves_a_rounded_policy_and_sees_one_wrong_state(family,
     assert discounts(domain, logs, horizon, reward=features, log=True) == []
 
 
+@pytest.mark.parametrize("family", ["garnet", "road", "tree"])
+@pytest.mark.parametrize("spelling", [np.float64, np.float32])
+def test_a_sample_finds_the_discount_and_the_whole_policy_confirms_it(family, spelling):
+    domain, rng = FAMILIES[family](8000).domain(), np.random.default_rng(0)
+    domain, features = domain.replace(initial=irlid.ALL), rng.normal(size=(domain.n_pairs, 3))
+    logs = spelling(irlid.soft_policy(domain, features @ [1, -1, 0.5], 16, 0.8, log=True))
+    stages = []
+    with tuned(sampled_edges=40):
+        with budget.progress(stages.append):
+            found = discounts(domain, logs, 16, reward=features, log=True)
+        assert found == pytest.approx([0.8], abs=1e-6)
+        assert any(stage.startswith("solving a sample") for stage in stages)
+        assert not any(stage.startswith("solving the last") for stage in stages)
+        own = np.flatnonzero(domain.dynamics.pair_state == domain.dynamics.pair_state[-1])
+        logs[-1 if family != "tree" else 11, own] = -np.log(len(own))
+        assert discounts(domain, logs, 16, reward=features, log=True) == []
+
+
 def test_a_reward_of_the_states_fits_at_all_discounts_or_none():
     domain, rng = FAMILIES["grid3d"](1500).domain(), np.random.default_rng(0)
     states = np.eye(domain.n_states)[domain.dynamics.pair_state]

@@ -44,7 +44,7 @@ class Evaluation:
         rewards, pair = question.rewards, equations.pair
         self.columns = np.empty((len(pair), rewards.dimension + 1))
         features = rewards.matrix.toarray()
-        unit = abs(features).max(axis=0).clip(min=np.finfo(float).tiny)
+        unit = np.array([abs(column).max() for column in features.T]).clip(min=np.finfo(float).tiny)
         for column, feature, size in zip(self.columns.T, features.T, unit, strict=False):
             column[:] = feature[pair] / size
         self.columns[:, -1] = equations.logs - rewards.offset[pair] / temperature

@@ -9,23 +9,24 @@ import numpy as np
 
 from irlid import tuning
 from irlid.arguments import read_flag
-from irlid.arrays import Floats
+from irlid.arrays import Array, Floats
 from irlid.budget import check
 from irlid.errors import InputError, UndecidedError
 from irlid.maxent.policy import read_temperature
 from irlid.model.domain import Domain
-from irlid.model.numbers import Discount
+from irlid.model.numbers import DOUBLE, Discount
 from irlid.model.per_pair import per_pair
-from irlid.model.precision import read_precision, rounding_of_floats
+from irlid.model.precision import grid_of_floats, read_precision
 from irlid.model.selection import ALL, Every
 from irlid.problem.expert import Expert
 from irlid.problem.question import Question, read_question
 from irlid.problem.setting import Setting
 
 if TYPE_CHECKING:
-    from irlid.inference.recovery.observation import Observation
+    from irlid.inference.recovery.observation import Equations, Observation
 
-FIRST_EQUATIONS, MOST_EQUATIONS = 500, 400_000
+FEWEST_VISITS, FIRST_EQUATIONS, MOST_EQUATIONS = 3, 500, 400_000
+BLOCK = 1 << 18  # numbers of the policy that are read at once
 
 
 def discounts(
@@ -60,6 +61,7 @@ def discounts(
     from irlid.inference.discounts.narrowing import Narrowing
     from irlid.inference.discounts.pencil import Pencil
     from irlid.inference.discounts.search import ORDINARY, Search, rounded
+    from irlid.inference.likelihood import NARROW
     from irlid.inference.recovery.observation import Observation
 
     log, stated = read_flag(log, "log"), read_precision(precision)
@@ -80,7 +82,7 @@ def discounts(
             raise InputError(f"the policy must hold real numbers: {error}") from None
     tolerance_of = _tolerance(given, log, stated)
     is_endless = not setting.is_finite and not setting.ends_early
-    visits = max(3, FIRST_EQUATIONS // domain.n_pairs)
+    visits = max(FEWEST_VISITS, FIRST_EQUATIONS // domain.n_pairs)
     allows_one, places = at(1.0).trapped_state() is None, None
 
     def gives_policy(discount: float, theta: Floats) -> bool:
@@ -92,9 +94,21 @@ def discounts(
         is_limit = not allows_one and discount > 1 - 1e-9
         return not is_limit and (not setting.is_finite or gives_policy(discount, theta))
 
+    def confirmed_roots(narrowing: Narrowing) -> list[float]:
+        roots = narrowing.roots() or []
+        return [rounded(x.discount) for x in roots] if all(starmap(is_confirmed, roots)) else []
+
     # What some of the equations exclude is excluded. So a small system narrows the search, the last
     # few decisions narrow it further, and planning over the whole horizon confirms what is left.
+    is_narrow = setting.is_finite and rewards.dimension <= NARROW
+    if is_narrow and (sample := _sample(setting, observation)):
+        check(f"solving a sample of {len(sample.pair):,} equations")
+        narrowing = Narrowing(sample, question, temperature, tolerance_of(sample.logs), False)
+        if roots := confirmed_roots(narrowing):
+            return roots
+        del sample, narrowing
     while True:
+        check(f"solving the last {visits} visits to each state")
         equations = observation.equations(visits)
         tolerance = tolerance_of(equations.logs)
         system = equations, question, temperature, tolerance, is_endless
@@ -103,8 +117,8 @@ def discounts(
             if _has_free_values(question, observation, temperature, 4 * tolerance.min()):
                 return ALL
             narrowing = Narrowing(*system)
-            if (roots := narrowing.roots()) and all(starmap(is_confirmed, roots)):
-                return [rounded(root.discount) for root in roots]
+            if roots := confirmed_roots(narrowing):
+                return roots
             if (places := narrowing.places()) == []:
                 return []
             del narrowing
@@ -129,6 +143,17 @@ def discounts(
         visits *= 2
 
 
+def _sample(setting: Setting, observation: "Observation") -> "Equations | None":
+    """Far fewer equations than the last few visits give, of which many need no further ones."""
+    limits, entries = tuning.current(), len(setting.dynamics.target)
+    if entries <= limits.narrow_from_entries:
+        return None
+    if setting.has_idle_deadline:  # so all visits to a state say the same
+        return observation.equations(1)
+    count = 1 + limits.sampled_edges * setting.dynamics.n_states // entries
+    return observation.sample(count, FEWEST_VISITS, entries)
+
+
 def _has_free_values(
     question: Question, observation: "Observation", temperature: float, tolerance: float
 ) -> bool:
@@ -148,14 +173,7 @@ def _tolerance(given: Any, log: bool, stated: float | None) -> Callable[[Floats]
     """The function that gives the error that each of some log probabilities may have."""
     from irlid.inference.discounts.search import EXACT
 
-    step = share = 0.0
-    if stated is None:
-        numbers = given.astype(np.float64, copy=False).ravel()
-        numbers = abs(numbers[np.isfinite(numbers) & (numbers != 0)])
-        if len(numbers):
-            # The rounding is the larger of a fixed step and a fixed share.
-            rounding = rounding_of_floats(numbers)
-            step, share = rounding.min(), rounding.max() / numbers.max()
+    step, share = _rounding(given.ravel()) if stated is None else (0.0, 0.0)
 
     def tolerance(logs: Floats) -> Floats:
         errors = (step, share * abs(logs)) if log else (step * np.exp(-logs.clip(min=-700)), share)
@@ -163,3 +181,23 @@ def _tolerance(given: Any, log: bool, stated: float | None) -> Callable[[Floats]
         return np.asarray(np.maximum(2 * np.maximum(*errors), max(stated or 0, EXACT)))
 
     return tolerance
+
+
+def _rounding(given: Array) -> tuple[float, float]:
+    """The rounding that some numbers show is the larger of this step and this share of each."""
+    numbers, count = np.empty(len(given)), 0
+    for first in range(0, len(given), BLOCK):
+        check()
+        block = given[first : first + BLOCK].astype(np.float64)
+        block = abs(block[np.isfinite(block) & (block != 0)])
+        # If some numbers use every digit of a float, no grid holds them all.
+        if len(block) and not count and _shown(block) == (2 * DOUBLE * block.min(), 2 * DOUBLE):
+            return 0.0, 2 * DOUBLE
+        numbers[count : count + len(block)] = block
+        count += len(block)
+    return _shown(numbers[:count]) if count else (0.0, 0.0)
+
+
+def _shown(numbers: Floats) -> tuple[float, float]:
+    step, share = grid_of_floats(numbers)
+    return max(step, share * numbers.min()), max(step / numbers.max(), share)

@@ -15,8 +15,8 @@ from scipy.sparse.linalg import LinearOperator, lsmr, splu
 from irlid.arrays import Floats, Matrix
 from irlid.budget import check
 from irlid.errors import UndecidedError
-from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import Factorisation
+from irlid.linalg.normal_equations import normal_matrix
 from irlid.linalg.stoppable import stoppably, svd
 
 Found: TypeAlias = tuple[Floats, Floats]  # the residuals and the solutions
@@ -35,14 +35,14 @@ def ridge(matrix: "Matrix | Floats", rhs: Floats) -> Found:
     if isinstance(matrix, np.ndarray):
         return _by_singular_values(matrix, rhs)
     transposed = csr_array(matrix.T)
-    # Unlike SciPy's, this product polls. Long rows make it take seconds.
-    squares = Csr.from_scipy(transposed).times(Csr.from_scipy(matrix), 0).to_scipy()
-    normal = csr_array(squares + NORMAL_RIDGE * eye_array(matrix.shape[1]))
-    factors, found = Factorisation.of(normal, symmetric=True), None
-    steps = min(factors.least_price / rhs.shape[1], MOST_STEPS)
+    factors, normal = normal_matrix(matrix, np.full(matrix.shape[1], NORMAL_RIDGE))
+    found = None
+    # A normal matrix that was too large to form has only its diagonal, and an infinite price.
+    price = factors.least_price if len(normal.column) > matrix.shape[1] else factors.price
+    steps = min(price / rhs.shape[1], MOST_STEPS)
     if steps >= FEWEST_STEPS:
         found = _by_iteration(matrix, transposed, rhs, int(steps))
-    if found is None and factors.price < math.inf and factors.factorise(normal.data) > 0:
+    if found is None and factors.price < math.inf and factors.factorise(normal.value) > 0:
         found = _by_normal_equations(matrix, transposed, rhs, factors)
     if found is None and (factors.width > WIDEST_PIVOTED or matrix.shape[0] > LARGEST_PIVOTED):
         raise UndecidedError(

@@ -71,6 +71,31 @@ class Observation:
                 logs.append(own)
         return self._equations(times, pairs, logs, ~self._dynamics.terminal, is_complete)
 
+    def sample(self, count: int, decisions: int, most: int) -> Equations | None:
+        """Those of the last decisions, from `count` random states and all that they lead to.
+
+        None if there is no deadline, if that time is never reached, or if they have over `most`
+        entries.
+        """
+        dynamics, first = self._dynamics, len(self._policy) - decisions
+        if first < 0 or not len(seen := np.flatnonzero(self._seen(first))):
+            return None
+        moves = Csr(*dynamics.graph, dynamics.target, dynamics.n_states)
+        reached = np.random.default_rng(0).choice(seen, count)
+        times, pairs, logs = [], [], []
+        for time in range(first, len(self._policy)):
+            states = np.zeros(dynamics.n_states, bool)
+            states[reached] = True
+            states &= self._seen(time)
+            reached = moves.take(np.flatnonzero(states)).column
+            if (most := most - len(reached)) < 0:
+                return None
+            pair, own = self._read_states(time, states)
+            pairs.append(pair)
+            times.append(np.full(len(pair), time))
+            logs.append(own)
+        return self._equations(times[::-1], pairs[::-1], logs[::-1], ~dynamics.terminal, False)
+
     def corrections(self, reward: Floats, temperature: float, states: Mask) -> Equations:
         """Those of all visits to some states, for a change to `reward` that keeps other values."""
         times, pairs, logs = [], [], []
