@@ -6,24 +6,24 @@ with narrow separators, are factorised at once. The rest try BiCGSTAB first.
 """
 
 import itertools
-import math
-from collections.abc import Iterator
 from threading import Lock
 
 import numpy as np
 
+from irlid import tuning
 from irlid._kernels.chain_matrix import ChainMatrix, relax
 from irlid._kernels.heaviest_forest import HeaviestForest
-from irlid.arrays import Floats, Mask, Matrix
+from irlid._kernels.krylov import IncompleteFactors
+from irlid.arrays import Floats, Mask
+from irlid.caching import cached_property
 from irlid.errors import UndecidedError
+from irlid.linalg.bicgstab import MOST_VISITS, FromTheRight, Guide, Iteration
 from irlid.linalg.csr import Csr
-from irlid.linalg.factorisation import FEWEST_PRODUCTS, Factorisation, Solver, dot
+from irlid.linalg.factorisation import FEWEST_PRODUCTS, Factorisation
+from irlid.machine import in_threads
 from irlid.model.dynamics import Dynamics
 
-ROUNDING = 2 * math.ulp(1.0)
-# A state that is visited more often than this has a value that is mostly rounding.
-MOST_VISITS = 1e14
-PLAIN_STEPS, MOST_STEPS = 60, 10_000
+PLAIN_STEPS, MOST_STEPS = 50, 10_000
 # While the policy changes little, the last factors solve the new system in a few steps.
 SMALL_CHANGE, REUSE_STEPS = 0.05, 4
 
@@ -39,8 +39,9 @@ class Chain:
     iterates, so divergence is always noticed, and even the tiny entries of the solution for a
     non-negative right-hand side are accurate.
 
-    `method` names what gave the last solution: "factors", "iteration", "forest" (iteration guided
-    by the likeliest moves and Gauss-Seidel) or "old factors" (by those of an earlier policy).
+    `method` names what gave the last solution: "factors", "iteration" (guided by incomplete
+    factors), "forest" (by the likeliest moves and Gauss-Seidel) or "old factors" (by those of an
+    earlier policy).
     """
 
     def __init__(self, dynamics: Dynamics, taken: Mask | None = None, direct: bool = False) -> None:
@@ -51,8 +52,7 @@ class Chain:
         self._lu = Factorisation(self._pattern.start, self._pattern.column)
         self._values = np.empty(0)
         self._factorised: Floats | None = None  # the values that `_lu` holds
-        self._matrix: Matrix | None = None
-        self._forest: HeaviestForest | None = None
+        self._systems: dict[bool, _System] = {}  # by whether they are transposed
         self._direct, self._factorising = direct, Lock()
         self.method = "factors" if direct or self._lu.is_due() else "iteration"
 
@@ -74,7 +74,7 @@ class Chain:
     def follow(self, policy: Floats, discount: float) -> None:
         """Take up a weight for each pair. They are not negative, and need not sum to 1."""
         self._values = self._pattern.values(policy, discount)
-        self._matrix, self._forest, self._lu.spent = None, None, 0
+        self._systems, self._lu.spent = {}, 0
 
     def factorise(self) -> None:
         """Factorise now, whatever the price. Then several threads may `solve` at once."""
@@ -116,101 +116,80 @@ class Chain:
 
     def _iterate(self, rhs: Floats, transposed: bool, accuracy: float) -> Floats | None:
         """The solution, or None once factorising is the better way to it."""
-        if self._matrix is None:
-            pattern = self._pattern
-            self._matrix = Csr(pattern.start, pattern.column, self._values, len(rhs)).to_scipy()
-        columns = np.array(rhs.reshape(len(rhs), -1).T, np.float64, order="C")
-        # The first column is charged for all, so that too slow an iteration is dropped early.
-        share = len(columns)
-        for column in columns:
-            iteration = _Iteration(self._matrix, column.copy(), transposed, accuracy)
-            if not self._converge(iteration, share):
-                return None
-            column[:], share = iteration.solution, 0
-        return columns.T.reshape(rhs.shape)
-
-    def _converge(self, iteration: "_Iteration", share: int) -> bool:
-        lu, transposed = self._lu, iteration.transposed
+        lu = self._lu
+        if transposed not in self._systems:
+            self._systems[transposed] = _System(lu, self._values, transposed)
+        system = self._systems[transposed]
+        columns = np.array(lu.numbering.new(rhs).reshape(len(rhs), -1).T, np.float64, order="C")
         if self._factorised is not None:
             self.method = "old factors"
-            turns = itertools.islice(lu.turns(FEWEST_PRODUCTS * share, MOST_STEPS), REUSE_STEPS)
-            return iteration.run(turns, lambda x: lu.solve(x, transposed))
-        if self.method == "iteration":
-            turns = itertools.islice(lu.turns(3 * share, MOST_STEPS), PLAIN_STEPS)
-            if iteration.run(turns, lambda x: x):
-                return True
-            if lu.is_due():
-                return False
-            self.method = "forest"
-        start, column = self._pattern.start, self._pattern.column
-        forest = self._forest = self._forest or HeaviestForest(start, column, self._values)
-        # The sweeps follow flows that fan out, as a discretised motion does.
-        rows = Csr.from_scipy(iteration.matrix.T.tocsr() if transposed else iteration.matrix)
-        inverse_diagonal = 1 / self._values[start[:-1]]
 
-        def guide(rhs: Floats) -> Floats:
+        def converge(index: int) -> str | None:
+            iteration = Iteration(system.matrix, columns[index], transposed, accuracy)
+            # The first column is charged for all, so that too slow an iteration is dropped early.
+            method = self._converge(iteration, system, 0 if index else len(columns))
+            columns[index] = iteration.solution
+            return method
+
+        # If factors may be quicker, the first column tells before the others begin.
+        indices, first = range(len(columns)), 0 if lu.is_hopeless else 1
+        threads = FEWEST_PRODUCTS * len(self._values) // tuning.current().sweep_work_per_thread
+        for batch in indices[:first], indices[first:]:
+            if len(batch) and batch[0] and lu.is_due():
+                return None
+            methods = in_threads(converge, batch, most=max(threads, 1))
+            if None in methods:
+                return None
+            if "forest" in methods:
+                self.method = "forest"
+        return lu.numbering.old(columns.T.reshape(rhs.shape))
+
+    def _converge(self, iteration: Iteration, system: "_System", share: int) -> str | None:
+        """The method that finished the iteration, if any did."""
+        lu, method = self._lu, self.method
+        if method == "old factors":
+            turns = itertools.islice(lu.turns(FEWEST_PRODUCTS * share, MOST_STEPS), REUSE_STEPS)
+            return method if iteration.run(turns, system.by_old_factors) else None
+        if method == "iteration":
+            turns = itertools.islice(lu.turns(4 * share, MOST_STEPS), PLAIN_STEPS)
+            if iteration.run(turns, system.by_sweeps):
+                return method
+            if lu.is_due():
+                return None
+        is_done = iteration.run(lu.turns(14 * share, MOST_STEPS), system.by_forest)
+        return "forest" if is_done else None
+
+
+class _System:
+    """One policy's matrix or its transpose, in the numbering of `lu`, and its preconditioners."""
+
+    def __init__(self, lu: Factorisation, values: Floats, transposed: bool) -> None:
+        self._lu, self._transposed, numbering = lu, transposed, lu.numbering
+        size = len(numbering.start) - 1
+        self._plain = Csr(numbering.start, numbering.column, numbering.entries(values), size)
+        self._rows = self._plain.transposed() if transposed else self._plain
+        self.matrix = self._rows.to_scipy()
+
+    @cached_property
+    def by_sweeps(self) -> Guide:
+        return IncompleteFactors(*self._rows[:3])
+
+    @cached_property
+    def by_forest(self) -> Guide:
+        forest, rows, transposed = HeaviestForest(*self._plain[:3]), self._rows, self._transposed
+        inverse_diagonal = 1 / self._plain.value[self._plain.start[:-1]]
+
+        def solve(rhs: Floats) -> Floats:
             x = forest.solve(rhs, transposed)
+            # The sweeps follow flows that fan out, as a discretised motion does.
             relax(*rows[:3], inverse_diagonal, rhs, x)
             return x
 
-        return iteration.run(lu.turns(14 * share, MOST_STEPS), guide)
-
-
-class _Iteration:
-    """BiCGSTAB (van der Vorst 1992), restarted until the true residual is small enough."""
-
-    def __init__(self, matrix: Matrix, rhs: Floats, transposed: bool, accuracy: float) -> None:
-        self.matrix, self.transposed, self._accuracy = matrix, transposed, accuracy
-        self._unit = float(np.abs(rhs).max()) or 1.0
-        self._rhs, self._best = rhs / self._unit, np.zeros(len(rhs))
-        self._size = self._norm(self._rhs)
+        return FromTheRight(self.matrix, solve)
 
     @property
-    def solution(self) -> Floats:
-        return self._best * self._unit
-
-    def run(self, turns: Iterator[None], precondition: Solver) -> bool:
-        """Improve the solution while there are turns, and tell whether it is accurate."""
-        times = (self.matrix.T if self.transposed else self.matrix).dot
-        rng, x, least = np.random.default_rng(0), self._best, math.inf
-        has_turns = True
-        with np.errstate(all="ignore"):
-            while True:
-                residual = self._rhs - times(x)
-                if (size := self._norm(residual)) < least and np.abs(x).max() < MOST_VISITS:
-                    self._best, least = x, size
-                    if size <= self._goal(x, 16):
-                        return True
-                else:
-                    residual = self._rhs - times(self._best)
-                if not has_turns:
-                    return False
-                # A sparse right-hand side, the usual shadow residual, would break the method down.
-                x, shadow = self._best.copy(), rng.standard_normal(len(x))
-                direction, rho = residual.copy(), dot(shadow, residual)
-                for _ in turns:
-                    guided = precondition(direction)
-                    image = times(guided)
-                    alpha = rho / dot(shadow, image)
-                    x += alpha * guided
-                    residual -= alpha * image
-                    guided = precondition(residual)
-                    second = times(guided)
-                    omega = np.nan_to_num(dot(second, residual) / dot(second, second))
-                    x += omega * guided
-                    residual -= omega * second
-                    if not self._norm(residual) > self._goal(x, 1):
-                        break
-                    previous, rho = rho, dot(shadow, residual)
-                    direction -= omega * image
-                    direction *= rho / previous * alpha / omega
-                    direction += residual
-                else:
-                    has_turns = False
-
-    def _norm(self, vector: Floats) -> float:
-        """The norm in which γ P_π, or its transpose, does not expand."""
-        return float(np.abs(vector).sum() if self.transposed else np.abs(vector).max())
-
-    def _goal(self, x: Floats, slack: float) -> float:
-        return max(self._accuracy * self._size, slack * ROUNDING * (self._norm(x) + self._size))
+    def by_old_factors(self) -> Guide:
+        lu, numbering = self._lu, self._lu.numbering
+        return FromTheRight(
+            self.matrix, lambda x: numbering.new(lu.solve(numbering.old(x), self._transposed))
+        )

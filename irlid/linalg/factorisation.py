@@ -19,6 +19,7 @@ from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.errors import UndecidedError
 from irlid.graph.components import strong_components
+from irlid.linalg.numbering import Numbering
 from irlid.model.dynamics import Graph
 
 Solver: TypeAlias = Callable[[Floats], Floats]
@@ -45,10 +46,14 @@ class Factorisation:
     """
 
     def __init__(self, start: Positions, column: States, symmetric: bool = False) -> None:
-        self._pattern, self._symmetric = (start, column), symmetric
+        check()
+        self.numbering = Numbering(start, column)
+        start, column = self._pattern = self.numbering.start, self.numbering.column
+        self._symmetric = symmetric
         self._block = np.zeros(len(start) - 1, np.int32)
         if not symmetric:
             self._block = strong_components(Graph(start, column)).of.copy()
+        check()
         self._links = ordering.links(start, column, self._block)
         self._product = len(column) + CALL_ENTRIES
         self.spent = 0.0  # products since the matrix last changed
@@ -131,7 +136,8 @@ class Factorisation:
     def is_due(self, ahead: float = 0.0) -> bool:
         """Whether iterating has cost as much as factorising would, or will in `ahead` products."""
         soon = self.spent + max(ahead, FEWEST_PRODUCTS)
-        bound = self.least_price if self.spent + ahead < QUICK_ANALYSIS else self.likely_price
+        is_analysed = self.spent + ahead >= QUICK_ANALYSIS or "_quick_factors" in vars(self)
+        bound = self.likely_price if is_analysed else self.least_price
         return soon >= bound and soon >= self.price
 
     def turns(self, products: float, most: int) -> Iterator[None]:
@@ -153,16 +159,19 @@ class Factorisation:
 
     def factorise(self, values: Floats) -> float:
         """Take the matrix with these entries. Returns the least pivot."""
-        return self._factors.factorise(values, tuning.current().simd_level)
+        return self._factors.factorise(self.numbering.entries(values), tuning.current().simd_level)
 
     def solve(self, rhs: Floats, transposed: bool = False, overwrite: bool = False) -> Floats:
         """The solution for a vector, or for each column of a matrix. It may `overwrite` those."""
-        solution = np.array(rhs, np.float64, order="C", copy=None if overwrite else True)
-        if len(solution) != len(self._block):
-            raise ValueError(f"a right-hand side of {len(solution)} rows, not {len(self._block)}")
+        given = np.asarray(rhs, np.float64, order="C")
+        if len(given) != len(self._block):
+            raise ValueError(f"a right-hand side of {len(given)} rows, not {len(self._block)}")
+        solution = self.numbering.new(given)
+        if not overwrite and np.may_share_memory(solution, rhs):
+            solution = solution.copy()
         columns = solution[:, None] if solution.ndim == 1 else solution
         self._factors.solve(columns, transposed, tuning.current().simd_level)
-        return solution
+        return self.numbering.old(solution, given if overwrite else None)
 
     __call__ = solve
 

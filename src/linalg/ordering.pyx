@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from buckets cimport Buckets, discard, first, open_buckets, place
 from common cimport poll, position_t
 from forest cimport find
+from search cimport fetch_ahead
 
 
 def links(const position_t[::1] start, const int32_t[::1] column, const int32_t[::1] block):
@@ -27,6 +28,7 @@ def links(const position_t[::1] start, const int32_t[::1] column, const int32_t[
                 if j != i and block[j] == block[i]:
                     bound[i] += 1
                     bound[j] += 1
+            poll(&work, 2 * (1 + start[i + 1] - start[i]))
         for i in range(n):
             bound[i + 1] += bound[i]
         for i in range(n):
@@ -43,6 +45,7 @@ def links(const position_t[::1] start, const int32_t[::1] column, const int32_t[
                 j = target[kept] = target[e]
                 kept += met_by[j] != i
                 met_by[j] = i
+            poll(&work, 1 + bound[i + 1] - begin)
         bound[n] = kept
     return bound.base, target.base[:kept].copy()
 
@@ -59,6 +62,40 @@ def hubs(const position_t[::1] start):
     for x in range(n):
         mask[x] = is_hub(start[x + 1] - start[x], n)
     return mask.base.view(bool)
+
+
+def by_levels(const position_t[::1] start, const int32_t[::1] target):
+    """The vertices of a directed graph in reverse breadth-first order, with the hubs last.
+
+    Neighbours are then about a level apart. None if a level holds much of the graph.
+    """
+    cdef Py_ssize_t n = start.shape[0] - 1, head, tail = 0, root
+    cdef int32_t[::1] queue = np.empty(n + 1, np.int32), is_met = np.zeros(n, np.int32)
+    cdef int32_t x
+    cdef position_t edge
+    cdef int64_t work = 0
+    with nogil:
+        for x in range(n):
+            if is_hub(start[x + 1] - start[x], n):
+                queue[tail], is_met[x] = x, True
+                tail += 1
+        head = tail
+        for root in range(n):
+            queue[tail] = <int32_t>root
+            tail += not is_met[root]
+            is_met[root] = True
+            while head < tail <= head + 16 + n // 16:
+                fetch_ahead(&start[0], &target[0], &is_met[0], &queue[head], tail - head)
+                x = queue[head]
+                head += 1
+                for edge in range(start[x], start[x + 1]):
+                    queue[tail] = target[edge]
+                    tail += not is_met[target[edge]]
+                    is_met[target[edge]] = True
+                poll(&work, 1 + start[x + 1] - start[x])
+            if head < tail:
+                break
+    return None if head < tail else queue.base[:n][::-1].copy()
 
 
 def widest_separator(const position_t[::1] start, const int32_t[::1] target):
@@ -90,6 +127,7 @@ def widest_separator(const position_t[::1] start, const int32_t[::1] target):
             queue[tail] = <int32_t>root
             tail += 1
             while head < tail:
+                fetch_ahead(&start[0], &target[0], &level[0], &queue[head], tail - head)
                 x = queue[head]
                 head += 1
                 for edge in range(start[x], start[x + 1]):

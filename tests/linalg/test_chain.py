@@ -6,8 +6,10 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from bench.families import FAMILIES
 from irlid import Domain, TimeLimitError
 from irlid._kernels.heaviest_forest import HeaviestForest
+from irlid._kernels.krylov import IncompleteFactors
 from irlid.budget import time_limit
 from irlid.linalg.chain import Chain, DivergentError
+from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import Factorisation, SlowConvergenceError, factorise
 from irlid.tuning import tuned
 from tests.maxent.domains import chain, grid, random_domain
@@ -160,7 +162,48 @@ def test_sweeps_follow_a_flow(transposed):
         solver.follow(policy, 0.99)
         x, matrix = solver.solve(rhs, transposed), system(dynamics, policy, 0.99)
     assert abs(rhs - (matrix.T if transposed else matrix) @ x).max() < 1e-10
-    assert (solver.method, solver.cost < 600) == ("forest", True)
+    assert (solver.method, solver.cost < 200) == ("iteration", True)
+
+
+def test_incomplete_factors_match_their_definition_and_are_exact_on_a_path():
+    rng = np.random.default_rng(0)
+    for n in range(1, 40):
+        moves = rng.random((n, n)) * (rng.random((n, n)) < 4 / n)
+        if is_path := n % 2:
+            moves = np.triu(np.tril(rng.random((n, n)), 1), -1)
+        matrix = np.eye(n) - moves / (1.01 * moves.sum(axis=1, keepdims=True) + 1e-9)
+        factors = IncompleteFactors(*Csr.from_scipy(csr_array(matrix))[:3])
+        vector, step, image, scratch = rng.standard_normal((4, n))
+        factors.apply(vector, step, image, scratch)
+        factors.enter(expected := matrix @ step)
+        assert abs(image - expected).max() < 1e-12
+        assert not is_path or abs(image - vector).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("discount", "sharpness", "fill_bytes", "method"),
+    [(0.9999, 1, 1 << 30, "factors"), (0.9, 1, 0, "iteration"), (0.99999, 3, 0, "forest")],
+)
+def test_a_scattered_network_is_renumbered(discount, sharpness, fill_bytes, method):
+    dynamics = FAMILIES["road"](30_000).domain().dynamics
+    policy = random_policy(dynamics, 0, sharpness)
+    matrix = system(dynamics, policy, discount)
+    with tuned(renumber_from_states=0, fill_bytes=fill_bytes, sweep_work_per_thread=1):
+        numbering = Factorisation.of(matrix).numbering
+        solver = Chain(dynamics)
+        solver.follow(policy, discount)
+        assert_solves(solver.solve, matrix, 3)
+        rhs = np.random.default_rng(0).random((dynamics.n_states, 2))
+        assert np.allclose(solver.solve(rhs), solver.solve(rhs.copy(), overwrite=True))
+    rows = np.arange(dynamics.n_states).repeat(np.diff(numbering.start))
+    assert (solver.method, abs(numbering.column - rows).max() < 500) == (method, True)
+
+
+@pytest.mark.parametrize("domain", [grid(100), random_domain(10_000)])
+def test_a_good_or_a_hopeless_numbering_stays(domain):
+    matrix = system(domain.dynamics, random_policy(domain.dynamics), 0.9)
+    with tuned(renumber_from_states=0):
+        assert Factorisation.of(matrix).numbering.order is None
 
 
 def test_one_action_a_state_needs_no_iteration():
