@@ -87,7 +87,8 @@ def read_mapping(table: Any) -> EdgeList:
 def _read_entries(
     entries: Iterable[tuple[Any, Any]], table: Any, is_json: bool, verbatim: bool
 ) -> EdgeList:
-    actions, counts, n_actions = [], [], []
+    counts, n_actions = [], []
+    actions: list[Label] = []
     keys: list[Label] = []
     chances: list[Any] = []
     targets: list[Label] = []
