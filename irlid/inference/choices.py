@@ -36,11 +36,14 @@ class Choices:
         self.n_times = int(setting.horizon) if setting.is_finite else 1
         size = self.n_times * dynamics.n_pairs
         self.chosen, self.counts = _count(self._keys(), steps.weight, size)
+
+    def visits(self) -> Floats:
+        """The weight of the decisions in each state at each time. It is too large to keep."""
+        dynamics = self.setting.dynamics
         time, pair = np.divmod(self.chosen, dynamics.n_pairs)
         places = time * dynamics.n_states + dynamics.pair_state[pair]
-        size = (int(time[-1]) + 1) * dynamics.n_states
-        visits = np.asarray(np.bincount(places, self.counts, size), np.float64)
-        self.visits = visits.reshape(-1, dynamics.n_states)
+        visits = np.bincount(places, self.counts, (int(time[-1]) + 1) * dynamics.n_states)
+        return np.asarray(visits, np.float64).reshape(-1, dynamics.n_states)
 
     def at(self, reward: Floats) -> Point | None:
         try:
@@ -88,15 +91,27 @@ class _Point:
     def __init__(self, choices: Choices, behaviour: Behaviour, n_pairs: int) -> None:
         self._choices, self._derivative, self._n_pairs = choices, behaviour.derivative, n_pairs
         self.log_likelihood = float((choices.counts * behaviour.log_chosen).sum())
-
-    @cached_property
-    def _flows(self) -> tuple[Floats, Floats]:
-        choices = self._choices
-        total, weights = self._derivative.adjoint_with_weights(choices.chosen, choices.counts)
-        return spread(choices.setting, total, self._n_pairs), weights
+        self._gradient: Floats | None = None
+        self._weights: Floats | None = None
 
     def gradient(self) -> Floats:
-        return self._flows[0]
+        if self._gradient is None and self._choices.n_times > 1:
+            choices = self._choices
+            total = self._derivative.adjoint(choices.chosen, choices.counts[:, None])[:, 0]
+            self._gradient = spread(choices.setting, total, self._n_pairs)
+        elif self._gradient is None:
+            self._hessian_weights()
+        assert self._gradient is not None
+        return self._gradient
+
+    def _hessian_weights(self) -> Floats:
+        """Their sweep gives the gradient too. One row is kept, as it took a solve; more are not."""
+        if (weights := self._weights) is None:
+            choices = self._choices
+            total, weights = self._derivative.adjoint_with_weights(choices.chosen, choices.counts)
+            self._gradient = spread(choices.setting, total, self._n_pairs)
+            self._weights = weights if len(weights) == 1 else None
+        return weights
 
     def random_scores(self) -> Floats:
         choices = self._choices
@@ -109,9 +124,9 @@ class _Point:
         choices = self._choices
         under = choices.setting, self._derivative
         if kind == "hessian":
-            return Weighted(*under, self._flows[1])
+            return Weighted(*under, self._hessian_weights())
         if kind == "information":
-            return Weighted(*under, choices.visits)
+            return Weighted(*under, choices.visits())
         if kind == "opg":
             return Sampled(*under, choices.chosen, lambda rows: choices.counts[:, None] * rows)
         return Sampled(*under, choices.chosen, choices.by_episode)

@@ -75,14 +75,15 @@ def diagnose(objective: Objective, maximum: Maximum, errors: Errors) -> Diagnosi
     is_plain = objective.prior is None and not parameters.precision
     if (is_plain and maximum.is_clear) or not parameters.dimension:
         return all_clear()
-    information = maximum.point.curvature("information")
-    scoring = parameters.matrix(information)
+    scoring = parameters.matrix(maximum.point.curvature("information"))
     final, report, invisible = Spectrum.of(scoring, least), None, none
     if is_plain and final.values[0] >= CLEAR:
         return all_clear()
     if final.values[0] < CLEAR or parameters.precision:
         report, basis = _audit(parameters)
-        invisible = Invisible.under(basis, parameters, information, scoring)
+        invisible = Invisible.under(
+            basis, parameters, maximum.point.curvature("information"), scoring
+        )
     ordinary, untouched = final, final.flat
     if objective.prior is None and final.n_flat > invisible.basis.shape[1]:
         ordinary, untouched = _at_ordinary_reward(objective, final.flat)

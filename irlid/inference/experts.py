@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from irlid.arrays import Floats, States
+from irlid.arrays import Floats, States, distinct
 from irlid.caching import cached_property
 from irlid.errors import InputError, Option
 from irlid.inference.choices import Choices, SumOf
 from irlid.inference.curvature import Total
 from irlid.inference.demonstrations import Demonstrations
 from irlid.inference.likelihood import Curvature, Point
-from irlid.inference.occupancy import expected_information, read_length, read_starts
+from irlid.inference.occupancy import ExpectedInformation, read_length, read_starts
 from irlid.inference.steps import Steps
 from irlid.labels import Namer, quote
 from irlid.model.align import align
@@ -27,11 +27,7 @@ from irlid.problem.setting import Setting
 
 @dataclass(frozen=True, eq=False)
 class ExpertModel:
-    """`reward` and `known` are the user's arguments, and `rewards` is what they mean."""
-
     experts: Sequence[Expert]
-    reward: Any
-    known: Any
     settings: Sequence[Setting]
     rewards: RewardSpace
 
@@ -39,7 +35,7 @@ class ExpertModel:
     def read(cls, experts: Any, reward: Any, known: Any) -> Self:
         experts = tuple(read_experts(experts))
         question = read_question(experts, reward, known)
-        return cls(experts, reward, known, question.settings, question.rewards)
+        return cls(experts, question.settings, question.rewards)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -47,8 +43,11 @@ class ExpertModel:
         return domains[0].pairs if len(domains) == 1 else align(domains).pairs
 
     def at_discount(self, discount: float) -> Self:
-        experts = [replace(expert, discount=discount) for expert in self.experts]
-        return self.read(experts, self.reward, self.known)
+        return self._of([replace(expert, discount=discount) for expert in self.experts])
+
+    def _of(self, experts: Sequence[Expert]) -> Self:
+        """The same class of rewards, for experts who have the same pairs."""
+        return replace(self.read(experts, "state-action", None), rewards=self.rewards)
 
     def likelihood(self, demonstrations: Any) -> "ExpertLikelihood":
         given = [demonstrations] if isinstance(demonstrations, Demonstrations) else demonstrations
@@ -72,9 +71,7 @@ class ExpertModel:
         weights = [read_starts(expert.domain, starts) for expert in self.experts]
         model = self._starting_in([own.nonzero()[0].astype(np.int32) for own in weights])
         terms = [
-            expected_information(
-                setting, reward, own, read_length(length, setting), namer(e.domain)
-            )
+            ExpectedInformation(setting, reward, own, read_length(length, setting), namer(e.domain))
             for e, setting, own in zip(model.experts, model.settings, weights, strict=True)
         ]
         return terms[0] if len(terms) == 1 else Total(terms)
@@ -84,7 +81,7 @@ class ExpertModel:
         experts = list(map(starting_in, self.experts, starts))
         if all(new is old for new, old in zip(experts, self.experts, strict=True)):
             return self
-        return self.read(experts, self.reward, self.known)
+        return self._of(experts)
 
 
 class ExpertLikelihood:
@@ -164,11 +161,11 @@ def _check_times(domain: Domain, setting: Setting, steps: Steps) -> None:
         )
     rows = steps.first
     if time is not None:
-        rows = np.union1d(rows, np.flatnonzero(time[1:] - time[:-1] > 1) + 1)
+        rows = distinct(np.append(rows, np.flatnonzero(time[1:] - time[:-1] > 1) + 1))
     times = np.zeros(len(rows), np.int64) if time is None else time[rows]
     states = dynamics.pair_state[steps.pair[rows]]
     is_possible = dynamics.distance[states] == times
-    for late in np.unique(times[~is_possible]).tolist():
+    for late in distinct(times[~is_possible]).tolist():
         is_possible[times == late] = setting.layers[late][states[times == late]]
     if not is_possible.all():
         row = int(is_possible.argmin())

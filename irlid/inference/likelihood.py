@@ -96,13 +96,6 @@ class Model(Protocol):
         """A tuple of them, or the `Routes`."""
 
     @property
-    def reward(self) -> Any:
-        """The user's argument, as is `known`."""
-
-    @property
-    def known(self) -> Any: ...
-
-    @property
     def rewards(self) -> RewardSpace: ...
 
     @property

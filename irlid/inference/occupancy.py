@@ -8,10 +8,10 @@ import numpy as np
 
 from irlid.arguments import whole_number
 from irlid.array_gate import as_array, is_pandas
-from irlid.arrays import Floats
+from irlid.arrays import Floats, distinct
+from irlid.caching import cached_property
 from irlid.errors import InputError, Option
 from irlid.inference.curvature import Weighted
-from irlid.inference.likelihood import Curvature
 from irlid.inference.planning import Planning
 from irlid.labels import Namer, quote
 from irlid.model.domain import Domain
@@ -57,7 +57,7 @@ def _holds_weights(starts: Any, n_states: int) -> bool:
     array = as_array(starts, "starts")
     if array.ndim != 1:
         return False
-    is_counts = array.dtype.kind in "iu" and len(array) == n_states > len(np.unique(array))
+    is_counts = array.dtype.kind in "iu" and len(array) == n_states > len(distinct(array))
     return array.dtype.kind == "f" or is_counts
 
 
@@ -93,20 +93,35 @@ def read_length(length: Any, setting: Setting) -> int | None:
     return int(min(number, setting.horizon))
 
 
-def expected_information(
-    setting: Setting, reward: Floats, starts: Floats, length: int | None, name: Namer = str
-) -> Curvature:
+class ExpectedInformation:
     """Σ_t J_tᵀ diag(d_t π_t) J_t, where d_t is the chance of each state at time t.
 
     `starts` has weight on initial states only. It need not sum to 1.
     """
-    planning = Planning(setting, name)
-    derivative = planning.behave(reward).derivative
-    if length is None:
-        visits = _visits_until_the_end(derivative, starts)[None]
-    else:
-        visits = derivative.visits(starts, length)
-    return Weighted(planning.setting, derivative, visits)
+
+    def __init__(
+        self, setting: Setting, reward: Floats, starts: Floats, length: int | None, name: Namer
+    ) -> None:
+        self._planning, self._given = Planning(setting, name), (reward, starts, length)
+        # Only an endless plan can fail. A finite one is large, and waits until any audit has run.
+        if not setting.is_finite:
+            _ = self.weighted
+
+    @cached_property
+    def weighted(self) -> Weighted:
+        reward, starts, length = self._given
+        derivative = self._planning.behave(reward).derivative
+        if length is None:
+            visits = _visits_until_the_end(derivative, starts)[None]
+        else:
+            visits = derivative.visits(starts, length)
+        return Weighted(self._planning.setting, derivative, visits)
+
+    def matrix(self, columns: Floats) -> Floats:
+        return self.weighted.matrix(columns)
+
+    def times(self, changes: Floats) -> Floats:
+        return self.weighted.times(changes)
 
 
 def _visits_until_the_end(derivative: Derivative, starts: Floats) -> Floats:

@@ -6,6 +6,7 @@ features of any scale.
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from irlid.model.parts import Pairs
 from irlid.model.per_pair import per_pair
 from irlid.model.precision import read_precision
 from irlid.model.selection import find_label
+from irlid.problem.question import read_question
 from irlid.problem.reward_space import FeatureRewards
 
 if TYPE_CHECKING:
@@ -59,19 +61,21 @@ class Parameters:
         if rewards.features is not None and self.dimension:
             units, largest = _units(self.columns)
             self.scale, self.largest = self.scale / units, largest / units
-            self.columns = self.columns * (1 / units)
-            self.columns = self.columns if self.is_narrow else self.columns.tocsr()
+            if self.is_narrow:
+                self.columns *= 1 / units
+            else:
+                self.columns = matrix.multiply(1 / units).tocsr()
         self.offset = at_temperature_1(rewards.offset, self.temperature)
 
     @cached_property
     def report(self) -> "Report":
         """The audit of the same experts and class."""
-        from irlid.audits.audit import audit_experts
+        from irlid.audits.ambiguity import Ambiguity
+        from irlid.audits.report import report_on
 
-        model = self.model
-        return audit_experts(
-            model.experts, reward=model.reward, known=model.known, precision=self.precision
-        )
+        experts = self.model.experts
+        question = read_question(experts, "state-action", None, self.precision)
+        return report_on(experts, Ambiguity(replace(question, rewards=self.rewards)))
 
     @cached_property
     def decided_report(self) -> "Report | None":

@@ -47,6 +47,7 @@ def pseudo_maximum(objective: Objective) -> Floats | None:
         except (DivergentError, SlowConvergenceError):
             return None
         last, change = change, logit.refit(terms, CLEAR * objective.least_information)
+        del terms
         if change == math.inf:
             return None
         # Rounds go on while they are quick, until the next would change next to nothing.

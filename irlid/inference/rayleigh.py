@@ -11,10 +11,10 @@ import numpy as np
 
 from irlid.arrays import Floats, Matrix
 from irlid.caching import cached_property
-from irlid.inference.curvature import Weighted
 from irlid.inference.experts import ExpertModel
 from irlid.inference.invisible import orthonormal
 from irlid.inference.likelihood import NARROW, Curvature
+from irlid.inference.occupancy import ExpectedInformation
 from irlid.inference.parameters import Parameters
 from irlid.linalg.stoppable import eigh, svd, triangle
 
@@ -130,13 +130,13 @@ class Quotients:
         are the steps of a martingale, so their expected squares sum to at most the chance of that.
         """
         curvature, shaping = self._curvature, self._shaping
-        if shaping is None or not isinstance(curvature, Weighted):
+        if shaping is None or not isinstance(curvature, ExpectedInformation):
             return math.inf
-        setting, policy, visits = curvature.setting, curvature.derivative.policy, curvature.weights
+        setting, derivative, visits = curvature.weighted
         if setting.positions is not None or len(visits) != setting.horizon:
             return math.inf
         dynamics = setting.dynamics
-        chances = (visits[-1][dynamics.pair_state] * policy[-1]) @ dynamics.matrix()
+        chances = (visits[-1][dynamics.pair_state] * derivative.policy[-1]) @ dynamics.matrix()
         squares = (shaping * shaping).sum(axis=0)
         beside = squares - np.square(shaping.T @ self._beside).sum(axis=1)
         is_clear = beside > 1e-6 * squares + 1e-12

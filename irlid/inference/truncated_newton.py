@@ -64,8 +64,8 @@ def maximise_wide(objective: Objective, start: list[Evaluation], is_near: bool) 
     for n_steps in range(MOST_STEPS):
         assert at is not None
         check(f"fitting: step {n_steps + 1}, log-likelihood {at.value:,.4f}")
-        gradient, diagonal = objective.gradient(at), preconditioner(objective, at.point)
         times = partial(objective.times, at.point.curvature("information" if is_far else "hessian"))
+        gradient, diagonal = objective.gradient(at), preconditioner(objective, at.point)
         step = conjugate_gradients(times, gradient, diagonal, 0.3 if gain > 1 else 0.1)
         change, gain = np.abs(step.vector * objective.parameters.largest).max(), step.gain
         if not is_far and step.is_accurate and gain < last_gain:

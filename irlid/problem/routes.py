@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from irlid.arrays import Floats, Mask, Positions, States
+from irlid.arrays import Floats, Mask, Positions, States, distinct
 from irlid.caching import cached_property
 from irlid.errors import InputError, Option
 from irlid.labels import Cells, Label, Labels, quote
@@ -172,7 +172,7 @@ class Routes(Sequence[Expert]):
             "horizon": "inf",
             "discount": float(self.discount),
             "fingerprint": digest.hexdigest()[:32],
-            "n_initial": len(np.unique(trips.origins)),
+            "n_initial": len(distinct(trips.origins)),
             "n_terminal": len(self),
             "n_unreachable": None,
             "n_destinations": len(self),

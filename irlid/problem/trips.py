@@ -7,7 +7,7 @@ import numpy as np
 
 from irlid._kernels.merging import Merger
 from irlid._kernels.reach import distances, reverse_edges
-from irlid.arrays import Floats, Mask, Positions, States
+from irlid.arrays import Floats, Mask, Positions, States, distinct
 from irlid.caching import cached_property
 from irlid.errors import UndecidedError
 from irlid.graph.components import strong_components
@@ -61,7 +61,7 @@ class Trips:
         """These trips, with any of these origins that they lack. The new ones have no share."""
         owner = np.repeat(np.arange(len(self)), np.diff(self.start))
         old = owner << 32 | self.origins
-        keys = np.union1d(old, destinations.astype(np.int64) << 32 | states)
+        keys = distinct(np.append(old, destinations.astype(np.int64) << 32 | states))
         if len(keys) == len(old):
             return self
         share = np.zeros(len(keys))

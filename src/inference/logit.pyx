@@ -73,6 +73,7 @@ cdef class Logit:
             self.log_chance[:] = self.utility
             for i in range(self.size):
                 change = max(change, fabs(self.point[i] - self.origin[i]))
+        self.terms = None
         return change if gain <= LAST_GAIN else INFINITY
 
     cdef inline void choose(self, Py_ssize_t x) noexcept nogil:

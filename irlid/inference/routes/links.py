@@ -12,7 +12,7 @@ import numpy as np
 
 from irlid import tuning
 from irlid._kernels.path_sums import WIDTH, sweep
-from irlid.arrays import Floats, Mask, Positions, States
+from irlid.arrays import Floats, Mask, Positions, States, distinct
 from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.linalg.chain import Chain, DivergentError
@@ -95,7 +95,7 @@ class Links:
         tail, head = tail[links], head[links]
         graph = csr_array((np.ones(len(links)), (tail, head)), (n, n)).sign()
         border = np.append(tail[is_known[tail]], head[is_known[head]])
-        nearest = dijkstra(graph, False, np.unique(border), True, min_only=True)[2]
+        nearest = dijkstra(graph, False, distinct(border), True, min_only=True)[2]
         return np.where(is_known, values, np.where(nearest < 0, 0.0, values[nearest.clip(min=0)]))
 
     def _factorise(self) -> None:

@@ -10,7 +10,7 @@ from irlid.arrays import Floats
 from irlid.errors import InputError, Option
 from irlid.inference.curvature import Total
 from irlid.inference.likelihood import Curvature
-from irlid.inference.occupancy import expected_information, read_length
+from irlid.inference.occupancy import ExpectedInformation, read_length
 from irlid.inference.routes.likelihood import Flows, RouteLikelihood, expected_visits
 from irlid.inference.routes.network import Network, Points
 from irlid.inference.routes.paths import read_paths
@@ -24,16 +24,12 @@ from irlid.problem.routes import Routes
 
 @dataclass(frozen=True, eq=False)
 class RouteModel:
-    """`reward` and `known` are the user's arguments, and `rewards` is what they mean."""
-
     routes: Routes
-    reward: Any
-    known: Any
     rewards: RewardSpace
 
     @classmethod
     def read(cls, routes: Routes, reward: Any, known: Any) -> Self:
-        return cls(routes, reward, known, read_question(routes, reward, known).rewards)
+        return cls(routes, read_question(routes, reward, known).rewards)
 
     @property
     def experts(self) -> Routes:
@@ -72,7 +68,7 @@ class _EachInformation(Iterable[Curvature]):
     def __iter__(self) -> Iterator[Curvature]:
         for k in range(len(self.routes)):
             starts, setting = self.routes.trips.start_distribution(k), self.routes.setting(k)
-            yield expected_information(setting, self.reward, starts, self.length, self.routes.name)
+            yield ExpectedInformation(setting, self.reward, starts, self.length, self.routes.name)
 
 
 def refuse_starts(starts: Any) -> None:
