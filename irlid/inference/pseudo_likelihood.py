@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from irlid._kernels.advantage_sweeps import WIDTHS
 from irlid._kernels.logit import Logit
 from irlid.arrays import Floats
 from irlid.inference.experts import ExpertLikelihood
@@ -35,24 +36,27 @@ def pseudo_maximum(objective: Objective) -> Floats | None:
     dynamics, largest = setting.dynamics, parameters.largest.max()
     counts = np.bincount(choices.chosen, choices.counts, dynamics.n_pairs)
     logit = Logit(dynamics.pair_start, np.asarray(counts, np.float64), parameters.dimension)
-    changes = setting.own(np.column_stack([parameters.columns, parameters.offset]))
-    offset, change = changes[:, -1].copy(), math.inf
-    values = None
+    size, offset = parameters.dimension, setting.own(parameters.offset)
+    blocks = [setting.own(parameters.columns), np.empty((len(offset), 1))]
+    if size == 1 or size not in WIDTHS:  # else one more column would take a wider kernel
+        blocks = [np.hstack(blocks)]
+    values: list[Floats | None] = [None] * len(blocks)
+    change = math.inf
     for round_ in range(MOST_ROUNDS):
-        np.subtract(offset, logit.log_policy, out=changes[:, -1])
+        np.subtract(offset, logit.log_policy, out=blocks[-1][:, -1])
+        stationary = choices.planning.under(logit.policy, ACCURACY).stationary
         try:
-            terms, values = choices.planning.under(logit.policy, ACCURACY).stationary(
-                changes, values
-            )
+            terms, found = zip(*map(stationary, blocks, values), strict=True)
         except (DivergentError, SlowConvergenceError):
             return None
-        last, change = change, logit.refit(terms, CLEAR * objective.least_information)
+        last, values = change, list(found)
+        change = logit.refit(terms[0], terms[-1][:, -1], CLEAR * objective.least_information)
         del terms
         if change == math.inf:
             return None
         # Rounds go on while they are quick, until the next would change next to nothing.
         is_settled = last < NEAR and change * change * largest < SMALLEST_CHANGE / 2 * last
         if is_settled or not change or (round_ >= PATIENCE and last / 2 < change < NEAR):
-            choices.planning.expect(values[:, :-1] @ logit.theta + values[:, -1])
+            choices.planning.expect(found[0][:, :size] @ logit.theta + found[-1][:, -1])
             return logit.theta
     return None

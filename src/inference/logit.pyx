@@ -11,19 +11,22 @@ cdef enum:
     MOST_EVALUATIONS = 40
 
 cdef double LAST_GAIN = 0.02  # the step after one that gains less is far shorter
+cdef double SHRINKAGE = 100  # in decisions
 
 
 @cython.final
 cdef class Logit:
     """Pair p was chosen `counts[p]` times among its state's pairs.
 
-    Its utility is `log_policy[p] + terms[p] · (θ, 1)`. `policy` and `log_policy` start uniform.
+    Its utility is `log_policy[p] + base[p] + terms[p] · θ`. `policy` and `log_policy` start at
+    each state's observed shares, shrunk towards those of all states' first, second, ... pairs.
     """
 
     cdef readonly object policy, log_policy, theta
     cdef const position_t[::1] pair_start
     cdef const double[::1] counts
     cdef const double[:, :] terms
+    cdef const double[:] base
     cdef double[::1] chance, log_chance, point, utility, visits, gradient, step, mean, origin
     cdef double[:, ::1] matrix
     cdef Py_ssize_t size
@@ -35,21 +38,32 @@ cdef class Logit:
         self.theta, self.gradient, self.step, self.mean, self.origin = np.zeros((5, size))
         self.chance, self.log_chance, self.point = self.policy, self.log_policy, self.theta
         self.visits, self.matrix = np.zeros(pair_start.shape[0] - 1), np.empty((size, size))
-        cdef Py_ssize_t x, p
+        cdef Py_ssize_t x, p, most = 0
+        cdef double total
+        for x in range(self.visits.shape[0]):
+            most = max(most, pair_start[x + 1] - pair_start[x])
+        cdef double[::1] pooled = np.ones(most)
         for x in range(self.visits.shape[0]):
             for p in range(pair_start[x], pair_start[x + 1]):
                 self.visits[x] += counts[p]
-                self.chance[p] = 1.0 / (pair_start[x + 1] - pair_start[x])
+                pooled[p - pair_start[x]] += counts[p]
+        for x in range(self.visits.shape[0]):
+            total = 0
+            for p in range(pair_start[x + 1] - pair_start[x]):
+                total += pooled[p]
+            for p in range(pair_start[x], pair_start[x + 1]):
+                self.chance[p] = counts[p] + SHRINKAGE * pooled[p - pair_start[x]] / total
+                self.chance[p] /= self.visits[x] + SHRINKAGE
                 self.log_chance[p] = log(self.chance[p])
 
-    def refit(self, const double[:, :] terms, double least_pivot):
+    def refit(self, const double[:, :] terms, const double[:] base, double least_pivot):
         """Move θ close to the maximum for these terms, and the policy to its probabilities.
 
         Returns the largest change in θ, or infinity if the curvature is not clearly definite.
         """
         cdef Py_ssize_t i, _
         cdef double value, best = -INFINITY, gain = INFINITY, change = 0
-        self.terms = terms
+        self.terms, self.base = terms, base
         with nogil:
             self.origin[:] = self.point
             for _ in range(MOST_EVALUATIONS):
@@ -73,7 +87,7 @@ cdef class Logit:
             self.log_chance[:] = self.utility
             for i in range(self.size):
                 change = max(change, fabs(self.point[i] - self.origin[i]))
-        self.terms = None
+        self.terms, self.base = None, None
         return change if gain <= LAST_GAIN else INFINITY
 
     cdef inline void choose(self, Py_ssize_t x) noexcept nogil:
@@ -81,7 +95,7 @@ cdef class Logit:
         cdef Py_ssize_t first = self.pair_start[x], last = self.pair_start[x + 1], p, i
         cdef double own, best = -INFINITY, total = 0
         for p in range(first, last):
-            own = self.log_chance[p] + self.terms[p, self.size]
+            own = self.log_chance[p] + self.base[p]
             for i in range(self.size):
                 own += self.terms[p, i] * self.point[i]
             self.utility[p], best = own, max(best, own)
