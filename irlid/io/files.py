@@ -111,15 +111,16 @@ def read_text(path: Path, encoding: str | None, limit: int = MAX_BYTES) -> bytes
         raise InputError(f"there is no text encoding {quote(encoding)}") from None
     except ValueError as error:
         raise _not_text(1 + data.count(b"\n", 0, getattr(error, "start", 0)), encoding) from None
-    if "\0" in text[:64]:
-        raise _not_text(1, encoding)
+    if (place := text.find("\0", 0, 64)) >= 0:
+        raise _not_text(1 + text.count("\n", 0, place), encoding, ", as it has a NUL character")
     # Files that were joined each bring their own mark.
     return text.replace("\n\ufeff", "\n").removeprefix("\ufeff").encode(errors="replace")
 
 
-def _not_text(line: int, encoding: str | None) -> InputError:
+def _not_text(line: int, encoding: str | None, cause: str = "") -> InputError:
     return InputError(
-        f"line {line} is not {encoding or 'UTF-8'} text; pass the file's own encoding, as in ",
+        f"line {line} is not {encoding or 'UTF-8'} text{cause}; ",
+        "pass the file's own encoding, as in ",
         *(Option("encoding", "cp1252"), " or ", Option("encoding", "utf-16")),
     )
 

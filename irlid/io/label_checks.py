@@ -126,7 +126,8 @@ def refuse_split_runs(labels: Labels, codes: States, place: Namer) -> None:
         return
     for key, twins in _near_twins(labels):
         rows = np.isin(codes, twins)
-        if len(key) > 3 and (meets := rows[1:] & rows[:-1] & (codes[1:] != codes[:-1])).any():
+        is_meant = len(key) <= 3 and labels[twins[0]].casefold() == labels[twins[1]].casefold()
+        if not is_meant and (meets := rows[1:] & rows[:-1] & (codes[1:] != codes[:-1])).any():
             row = int(meets.argmax()) + 1
             raise _twin_error(place(row), labels[codes[row]], labels[codes[row - 1]], ())
 

@@ -228,6 +228,8 @@ def test_a_slip_in_an_episodes_name_does_not_split_it():
 
     with pytest.raises(InputError, match="row 3: 'Monday' may or may not be the label 'monday'"):
         episodes("monday", "monday", "Monday")
+    with pytest.raises(InputError, match="row 2: '1' may or may not be the label '\uff11'"):
+        episodes("\uff11", "1", "2")
     assert len(episodes("aB", "Ab", "xKcd", "b", "XkCD")[0]) == 5
 
 

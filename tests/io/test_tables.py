@@ -85,6 +85,7 @@ def test_tables_as_people_save_them(read, way):
         (CLEAN.replace("0.75", "0.825"), r"action 'go' \(line 2\) sum to 1.075"),
         (CLEAN.encode("latin-1"), "line 3 is not UTF-8"),
         (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
+        (b"source,target\n0,1\0\n", "line 2 is not UTF-8 text, as it has a NUL character"),
     ],
 )
 def test_faults_name_the_line_and_the_cause(read, text, message):
