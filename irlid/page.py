@@ -79,8 +79,7 @@ def pictures_of(
     for line, report in [audit for audit in audits if not audit[1]][:MOST_MAPS] or audits[:1]:
         try:
             panel = figures.map_of(report, None, seconds)
+            pictures.append(Picture(*as_png(panel, "" if report else words.headline(line).text)))
         except UndecidedError as error:
             notes.append(f"A map is left out: {error}.")
-            continue
-        pictures.append(Picture(*as_png(panel, "" if report else words.headline(line).text)))
     return pictures, notes

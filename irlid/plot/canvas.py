@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
 from irlid.arrays import Array, Floats, States
+from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.model.domain import Domain
 from irlid.plot import style
@@ -19,6 +20,7 @@ from irlid.plot import style
 MOST_MARKS = 60  # starts or terminal states; more would hide the picture
 MOST_CIRCLED = 40
 MOST_PIXELS = 400  # across an image, so that each of its pixels is still seen on the page
+POLLED_FROM = 100_000  # pairs
 LINES_AT_ONCE = 5000  # segments in one path, which the renderer takes whole
 
 
@@ -69,6 +71,11 @@ class Canvas(ABC):
     def edge_source(self) -> States:
         return np.repeat(self.dynamics.pair_state, np.diff(self.dynamics.edge_start))
 
+    def poll(self) -> None:
+        """A small picture is quick to finish, so it is not given up when time runs out."""
+        if self.dynamics.n_pairs > POLLED_FROM:
+            check()
+
     def pairs_to_draw(self, size: Floats, is_averaged: bool) -> Array:
         """In the order of drawing. Unless a pixel `is_averaged`, it shows its largest pair."""
         return np.argsort(size, kind="stable")
@@ -90,6 +97,7 @@ class Canvas(ABC):
 
     def finish(self, axes: Axes, title: str, keys: Sequence[Artist]) -> None:
         """Mark the starts and the terminal states, and explain them and the `keys`."""
+        self.poll()
         handles = list(keys)
         for points, marker, colour, words in (
             (self.points[self.starts], "o", style.GREEN, "start"),

@@ -11,7 +11,6 @@ from matplotlib.colors import Colormap, LogNorm, Normalize, to_rgba, to_rgba_arr
 from matplotlib.ticker import MaxNLocator
 
 from irlid.arrays import Floats, Mask, Positions, States
-from irlid.budget import check
 from irlid.plot import style
 from irlid.plot.canvas import Canvas, Paint, key
 
@@ -132,7 +131,7 @@ def _draw_pairs(
     With None it shows their mean. The title says so.
     """
     dynamics = canvas.dynamics
-    check()
+    canvas.poll()
     live, state = ~dynamics.terminal, dynamics.pair_state
     starts = dynamics.pair_start[:-1][live]
     # An unknown value outranks 0, which would claim more than is known, and no other.
@@ -144,7 +143,7 @@ def _draw_pairs(
         of_state[state[is_largest]] = values[is_largest]
     else:
         of_state[live] = np.add.reduceat(values, starts) / np.diff(dynamics.pair_start)[live]
-    check()
+    canvas.poll()
     tolerance = NEGLIGIBLE * size.max(initial=0, where=np.isfinite(size))
     # A few pairs mostly show that actions differ.
     differ = not all(
@@ -158,12 +157,12 @@ def _draw_pairs(
         paint = Paint(scale.shade(of_state))
         paint.states[~live] = WHITE
     paint = paint._replace(rank=rank if extreme else None)
-    check()
+    canvas.poll()
     summed = ["its actions"] * (differ and not is_by_pair) + ["nearby states"] * canvas.is_merged
     if summed:
         title += f"\n(each place shows the {extreme or 'mean'} of {' and '.join(summed)})"
     own = canvas.paint(axes, paint)
-    check()
+    canvas.poll()
     if stands_out is not None and stands_out.any():
         canvas.highlight(axes, _states_of(canvas, stands_out), paint, scale.colours is style.SIGNED)
     canvas.finish(
