@@ -145,8 +145,9 @@ class FloatSolution:
 
         given = given or self.residuals(unknowns)[0]
         is_large = unknowns.shape[1] * self.equations.question.n_pairs >= 1e5
-        # Sweeps of a few features take little memory, and leave a core idle.
-        threads = 2 if is_large and self.space is None else 1
+        # Finite sweeps of a few features take little memory, and leave a core idle.
+        is_light = self.space is None and all(s.is_finite for s in self.system.pending)
+        threads = 2 if is_large and is_light else 1
         return find_fragile(unknowns, steady, given, shaken, is_large, threads)
 
     def residuals(self, unknowns: Floats, floats: Floating = FLOATS) -> tuple[Residuals, Floats]:

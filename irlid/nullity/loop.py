@@ -15,11 +15,13 @@ from irlid.nullity import counting, elimination, inexact, structure
 from irlid.nullity.bounds import Bounds
 from irlid.nullity.cholesky import cholesky
 from irlid.nullity.equal_rows import equal_rows
+from irlid.nullity.float_solution import FloatSolution
 from irlid.nullity.forcing import forcing
 from irlid.nullity.frontier import frontier
 from irlid.nullity.lumping import lumping
 from irlid.nullity.seen_part import seen_part
 from irlid.nullity.tiny_probabilities import without_tiny_probabilities
+from irlid.problem.advantage import AdvantageMap
 from irlid.problem.question import Question
 from irlid.tuning import Tuning
 
@@ -121,7 +123,12 @@ def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: b
                 bounds = bounds.failed(error)
             if bounds.lower >= bounds.upper or bounds.lower >= enough:
                 break
-    return bounds
+    if bounds.upper or not isinstance(bounds.null_space, FloatSolution):
+        return bounds
+    # No solution will be drawn, and a report should not hold several times the model.
+    for setting in question.settings:
+        AdvantageMap(setting).release()
+    return bounds._replace(null_space=None)
 
 
 def _is_dear(question: Question, bounds: Bounds, place: int, tuning: Tuning) -> bool:

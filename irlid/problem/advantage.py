@@ -31,6 +31,10 @@ class AdvantageMap:
         """Backward induction at a finite horizon, to be taken a few steps at a time."""
         return Sweep(self, self.setting.own(changes), from_last_values)
 
+    def release(self) -> None:
+        """Free the factors that `stationary` has kept."""
+        _FIXED_POLICIES.pop(self.setting, None)
+
     def stationary(self, changes: Floats) -> tuple[Floats, Floats]:
         """At an infinite horizon, the advantages of the pairs not taken, and the values.
 
@@ -54,7 +58,7 @@ class AdvantageMap:
 
 
 # An audit asks several times about one setting, mostly with the same numbers, so the factors of
-# its chain are kept for as long as the setting lives.
+# its chain are kept until the answer is a yes, or the setting dies.
 _FIXED_POLICIES: "WeakKeyDictionary[Setting, Derivative]" = WeakKeyDictionary()
 
 
