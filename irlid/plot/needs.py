@@ -15,8 +15,10 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from irlid import budget
 from irlid.audits.audit import min_horizon
 from irlid.errors import InputError, UndecidedError
-from irlid.inference.fisher import information, read_positive
+from irlid.inference.fisher import Information, read_positive
+from irlid.inference.models import read_model
 from irlid.inference.needs import PROBED_COLUMNS, own_reward
+from irlid.inference.parameters import Parameters, read_reward
 from irlid.model.domain import Domain, require_domain
 from irlid.plot import style
 from irlid.plot.curve import read_horizons, sample
@@ -49,13 +51,18 @@ def episodes(
     assumed = (
         "the given reward" if at is not None else "reward 0" if own is None else "its own reward"
     )
-    at = own if at is None else at
+    at = own if at is None else read_reward(at, domain, domain.pairs)
     kind = {"reward": reward, "known": known, "precision": precision}
 
     def need(horizon: int, with_matrix: bool) -> tuple[float, bool]:
-        found = information(Expert(domain, horizon, discount), at, temperature=temperature, **kind)
+        model = read_model(Expert(domain, horizon, discount), reward, known)
+        parameters = Parameters(model, temperature, precision)
+        # The audit comes first: a no needs no policy, and their peaks of memory do not add up.
+        if (report := parameters.decided_report) is not None and not report:
+            return math.inf, True
+        found = Information(parameters, at, None, None)
         # The matrix of a few parameters is as quick as the bound.
-        return found.bound(error, with_matrix or len(found.names) <= PROBED_COLUMNS)
+        return found.bound(error, with_matrix or parameters.dimension <= PROBED_COLUMNS)
 
     with budget.time_limit(time_limit):
         with budget.time_limit(time_limit and time_limit / 3):

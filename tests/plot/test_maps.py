@@ -100,6 +100,13 @@ def test_one_free_state_shows_among_more_states_than_pixels():
         assert "nearby states" in figure.axes[0].get_title()
 
 
+def test_each_pixel_of_a_long_table_shows_its_largest_pair():
+    domain = chain(4000)
+    freedom = np.random.default_rng(0).random(domain.n_pairs) ** 8 + 1e-9
+    image = freedom_map(domain, freedom).axes[0].images[0].get_array()
+    np.testing.assert_allclose(image, style.FREE(freedom.reshape(400, 10, 2).max(axis=1).T))
+
+
 def test_a_crowded_graph_shows_the_mean_and_not_the_colour_drawn_last():
     domain = chain(40_000)
     places = np.random.default_rng(0).random((domain.n_states, 2))
