@@ -83,6 +83,8 @@ def encode_column(values: Any, what: str) -> tuple[Labels, States]:
 
 def arrow_texts(values: Any, what: str) -> Fields | None:
     """A column of strings from Arrow, polars or pandas, in its own buffers; None for any other."""
+    if isinstance(values, np.ndarray | list):
+        return None
     kind = str(getattr(values, "type", None) or getattr(values, "dtype", ""))
     if kind.lower() not in ("str", "string", "large_string", "string_view", "string[pyarrow]"):
         return None
