@@ -12,7 +12,7 @@ from irlid.array_gate import as_array
 from irlid.arrays import Array, Floats, Positions
 from irlid.errors import InputError
 from irlid.inference.steps import Column, Steps, read_steps, take
-from irlid.labels import Indices, Labels, quote
+from irlid.labels import Indices, Integers, Labels, quote
 from irlid.model.domain import Domain, require_domain
 from irlid.model.label_codes import encode_column
 from irlid.model.selection import find_labels
@@ -166,6 +166,8 @@ class Demonstrations:
         from irlid.text import to_frame
 
         def labelled(labels: Labels, codes: Array) -> Any:
+            if isinstance(labels, Integers):
+                return labels.values.astype(np.int64, copy=False)[codes]
             return np.fromiter(labels, object, len(labels))[codes].tolist()
 
         episode, state, action = self._columns()

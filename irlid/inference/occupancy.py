@@ -103,8 +103,8 @@ class ExpectedInformation:
         self, setting: Setting, reward: Floats, starts: Floats, length: int | None, name: Namer
     ) -> None:
         self._planning, self._given = Planning(setting, name), (reward, starts, length)
-        # Only an endless plan can fail. A finite one is large, and waits until any audit has run.
-        if not setting.is_finite:
+        # The plan is large, so it waits until any audit has run, unless it may refuse the reward.
+        if length is None or (setting.discount.value == 1 and not setting.is_finite):
             _ = self.weighted
 
     @cached_property

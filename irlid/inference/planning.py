@@ -96,7 +96,7 @@ class Planning:
         if self._followed is not policy:
             chain.follow(policy, discount)
             self._followed = policy
-        return chain.solve(rhs, transposed, accuracy)
+        return chain.solve(rhs, transposed, accuracy, overwrite=True)
 
 
 def _trimmed(setting: Setting) -> tuple[Setting, Positions | None]:

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irlid.arrays import Floats, Matrix
+from irlid.arrays import Floats, Matrix, Positions
+from irlid.budget import check
 from irlid.caching import cached_property
 from irlid.inference.experts import ExpertModel
 from irlid.inference.invisible import orthonormal
 from irlid.inference.likelihood import NARROW, Curvature
 from irlid.inference.occupancy import ExpectedInformation
-from irlid.inference.parameters import Parameters
+from irlid.inference.parameters import BLOCK_ENTRIES, Parameters
 from irlid.linalg.stoppable import eigh, svd, triangle
 
 N_PROBES = 4
@@ -87,12 +88,14 @@ class Quotients:
         """
         from scipy.sparse import csr_array, hstack
 
-        least = self._probed[0].argsort()[: 2 * N_PROBES]
+        least = _least(self._probed[0])
         shape = self._parameters.dimension, len(least)
         units: Matrix = csr_array((np.ones(len(least)), (least, np.arange(len(least)))), shape)
+        check()
         if (shaping := self._shaping) is None:
             return units
-        least = self._row_sizes(shaping)[0].argsort()[: 2 * N_PROBES]
+        check()
+        least = _least(self._row_sizes(shaping)[0])
         return csr_array(hstack([units, shaping[:, least]]))
 
     @cached_property
@@ -102,10 +105,17 @@ class Quotients:
     def _row_sizes(self, basis: Any) -> tuple[Floats, float]:
         """Estimates of the length of each row of Bᵀ I B, and of its trace."""
         height = self._parameters.dimension if basis is None else basis.shape[1]
-        signs = np.random.default_rng(0).uniform(-1, 1, (height, N_PROBES))
-        image = self._parameters.times(self._curvature, signs if basis is None else basis @ signs)
-        image = image if basis is None else basis.T @ image
-        return np.abs(image).mean(axis=1), float(np.abs((signs * image).sum(axis=0)).max(initial=0))
+        rng, sizes, trace = np.random.default_rng(0), np.zeros(height), 0.0
+        width = N_PROBES if N_PROBES * height <= BLOCK_ENTRIES // 4 else 1
+        for _ in range(N_PROBES // width):
+            signs = rng.uniform(-1, 1, (height, width))
+            image = self._parameters.times(
+                self._curvature, signs if basis is None else basis @ signs
+            )
+            image = image if basis is None else basis.T @ image
+            sizes += np.abs(image).sum(axis=1) / N_PROBES
+            trace = max(trace, float(np.abs((signs * image).sum(axis=0)).max(initial=0)))
+        return sizes, trace
 
     @cached_property
     def _shaping(self) -> Any:
@@ -118,10 +128,13 @@ class Quotients:
         setting = model.settings[0]
         if setting.positions is not None:
             return None
-        dynamics, rows = setting.dynamics, np.arange(setting.dynamics.n_pairs + 1)
+        dynamics, rows = setting.dynamics, np.arange(setting.dynamics.n_pairs + 1, dtype=np.int32)
         future = setting.discount.value * dynamics.matrix()
         own = csr_array((np.ones(dynamics.n_pairs), dynamics.pair_state, rows), future.shape)
-        return (own - future).tocsc()[:, np.flatnonzero(~dynamics.terminal)]
+        shaping = own - future
+        return (
+            shaping[:, np.flatnonzero(~dynamics.terminal)] if dynamics.terminal.any() else shaping
+        )
 
     def _by_deadline(self) -> float:
         """A bound that rounding does not limit, from the shaping by a single state x.
@@ -172,3 +185,9 @@ class Quotients:
         _, sizes, right = svd(moved * weights - beside @ along)
         count = min(most, int(np.count_nonzero(sizes > 1e-8)))
         return np.asarray(weights[:, None] * right[:count].T / sizes[:count])
+
+
+def _least(sizes: Floats) -> Positions:
+    """The places of the few least, in order."""
+    few = 2 * N_PROBES
+    return sizes.argpartition(range(few))[:few] if len(sizes) > few else sizes.argsort()

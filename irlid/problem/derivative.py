@@ -17,7 +17,7 @@ from irlid.arrays import Array, Floats, Positions
 from irlid.machine import cores, in_threads
 from irlid.model.dynamics import Dynamics
 
-# Solves with I - γP_π, or with its transpose if the flag is set.
+# Solves with I - γP_π, or with its transpose if the flag is set. It may overwrite the array.
 Solve: TypeAlias = Callable[[Floats, bool], Floats]
 
 
@@ -66,6 +66,7 @@ class Derivative:
         Rounding in J enters squared, so an invisible change gives about 1e-30 and not 1e-16.
         The array of changes must not be altered afterwards.
         """
+        vars(self).pop("_stored", None)  # a run of products is over
         count, padded = changes.shape[1], _padded(changes, least=4)
         grams = np.zeros((self._sweeper.parts, padded.shape[1], padded.shape[1]))
         # The scoring matrix and the Hessian differ only in their weights, and so share a solve.

@@ -32,22 +32,29 @@ def solve_table(column_of: Array, known: Floats | None) -> Affine:
     if known is not None:
         table[column_of[~np.isnan(known)]] = known[~np.isnan(known)]
     is_free = np.isnan(table)
-    number = is_free.cumsum() - 1
+    number = is_free.cumsum(dtype=np.int32) - 1
 
     def selecting(entries: Array) -> Matrix:
-        kept = is_free[entries]
-        parts = np.ones(np.count_nonzero(kept)), number[entries[kept]], np.append(0, kept.cumsum())
+        start = np.zeros(len(entries) + 1, np.int32)
+        np.cumsum(kept := is_free[entries], out=start[1:])
+        parts = np.ones(start[-1]), number[entries[kept]], start
         return csr_array(parts, (len(entries), number[-1] + 1))
 
     table[is_free] = 0
     offset = _with_known(table[column_of], known)
-    return Affine(offset, selecting(column_of), table, selecting(np.arange(len(table))))
+    matrix = selecting(column_of)
+    is_per_pair = len(table) == len(column_of)
+    return Affine(
+        offset, matrix, table, matrix if is_per_pair else selecting(np.arange(len(table)))
+    )
 
 
 def solve_features(features: Features, coefficients: Floats | None, known: Floats | None) -> Affine:
     """For combinations of features, where each known pair ties some coefficients together."""
     shape = features.height, features.width
-    whole = csr_array((features.numbers.floats, features.column, features.start), shape, copy=True)
+    # With offsets as narrow as the columns, SciPy shares the entries rather than copy them.
+    start = features.start.astype(np.int32) if features.start[-1] < 2**31 else features.start
+    whole = csr_array((features.numbers.floats, features.column, start), shape)
     particular, directions = np.zeros(features.width), eye_array(features.width, format="csr")
     if coefficients is None and known is None:
         return Affine(np.zeros(features.height), whole, particular, directions)

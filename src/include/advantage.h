@@ -11,7 +11,7 @@
 
 #include "simd.h"
 
-enum { GRAM_ROWS = 48 };
+enum { GRAM_ROWS = 48, EDGES_AHEAD = 32 };
 
 typedef struct {
     const int64_t *pair_start;
@@ -24,7 +24,7 @@ typedef struct {
     const double *policy;
     /* Some pairs of this step are listed: `pair + first_key` is among the ascending `keys`. */
     const int64_t *keys;
-    int64_t first_key, n_keys;
+    int64_t first_key, n_keys, n_edges;
     double discount;
     uint32_t time;
     int width;

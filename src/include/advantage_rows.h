@@ -4,6 +4,15 @@
  */
 #define ROW(array, index) ((LANES *)(array) + (int64_t)(index) * n)
 
+/* States of unlike degrees defeat the prediction of branches, and with it the processor's own
+ * looking ahead. The rows of stochastic pairs are long enough to do without. */
+SIMD_INLINE void NAMED(fetch_ahead)(const step_t *s, const double *rows, int64_t edge,
+                                    const int n) {
+    if (edge + EDGES_AHEAD >= s->n_edges) return;
+    const char *row = (const char *)ROW(rows, s->far_end[edge + EDGES_AHEAD]);
+    EACH(line, (int)(n * sizeof(LANES) + 63) / 64) prefetch_for_reading(row + 64 * line);
+}
+
 /* The rows at the far ends of some edges, summed by probability. Two sums overlap their latency. */
 SIMD_INLINE void NAMED(gather)(const step_t *s, const double *rows, int64_t edge, int64_t last,
                                LANES *sum, const int stochastic, const int n) {
@@ -12,11 +21,13 @@ SIMD_INLINE void NAMED(gather)(const step_t *s, const double *rows, int64_t edge
     EACH(k, n) sum[k] = other[0];
     if (n <= 2)
         for (; edge + 1 < last; edge += 2) {
+            if (!stochastic) EACH(k, 2) NAMED(fetch_ahead)(s, rows, edge + k, n);
             EACH(k, n) sum[k] += TERM(edge);
             EACH(k, n) other[k] += TERM(edge + 1);
             KEEP_LOOP;
         }
     for (; edge < last; edge++) {
+        if (!stochastic) NAMED(fetch_ahead)(s, rows, edge, n);
         EACH(k, n) sum[k] += TERM(edge);
         KEEP_LOOP;
     }
@@ -59,6 +70,7 @@ SIMD_INLINE void NAMED(backward)(const step_t *step, const backward_t *arrays, i
         LANES *q = ROW(b.rows, held), value[LONGEST_ROW], sum[LONGEST_ROW];
         EACH(k, n) value[k] = zero;
         for (int64_t a = 0, pair = first; a < actions; a++, pair++) {
+            if (!stochastic) NAMED(fetch_ahead)(&s, b.later, pair, n);
             if (stochastic)
                 NAMED(gather)(&s, b.later, s.edge_start[pair], s.edge_start[pair + 1], sum, 1, n);
             else

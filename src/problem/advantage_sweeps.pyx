@@ -21,6 +21,7 @@ cdef extern from "advantage.h" nogil:
         const int64_t* keys
         int64_t first_key
         int64_t n_keys
+        int64_t n_edges
         double discount
         uint32_t time
         int width
@@ -85,7 +86,7 @@ cdef class Sweeper:
             edge_start, probability = dynamics.edge_start, dynamics.probabilities.values
             self.out_of.edge_start, self.out_of.probability = &edge_start[0], &probability[0]
         self.dynamics, self.n_states, self.n_edges = dynamics, distance.shape[0], target.shape[0]
-        self.n_pairs = pair_start[self.n_states]
+        self.n_pairs, self.out_of.n_edges = pair_start[self.n_states], self.n_edges
         self.parts = min(1 + self.n_pairs // PAIRS_PER_PART, <int64_t>MOST_PARTS)
         cdef int64_t x, part = 0
         for x in range(self.n_states):
@@ -165,7 +166,7 @@ cdef class Sweeper:
                         arrays.gram = NULL if grams is None else &grams[part, 0, 0]
                     take(&step, &arrays, self.cuts[part], self.cuts[part + 1])
                     finish_task(&counters[0])
-                    poll(&work, 8 + self.n_edges // self.parts)
+                    poll(&work, 8 + self.n_edges // self.parts * (1 + step.width // 2))
         except BaseException:
             abandon_tasks(&counters[0], steps, self.parts)
             raise
@@ -204,7 +205,7 @@ cdef class Sweeper:
                         arrays.weight = &weights[time if weights.shape[0] > 1 else 0, 0, 0]
                     take(&step, &arrays, self.cuts[part], self.cuts[part + 1])
                     finish_task(&counters[0])
-                    poll(&work, 8 + self.n_edges // self.parts)
+                    poll(&work, 8 + self.n_edges // self.parts * (1 + step.width // 2))
         except BaseException:
             abandon_tasks(&counters[0], steps, self.parts)
             raise
