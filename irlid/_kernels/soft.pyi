@@ -13,6 +13,7 @@ def back_up(
     temperature: float,
     most_actions: int,
     level: int,
+    is_large: bool,
     values: Floats,
     cuts: Positions,
     policy: Floats | None,

@@ -57,6 +57,7 @@ class Planner:
             self.temperature,
             slices.most_actions,
             tuning.current().simd_level,
+            dynamics.n_states >= tuning.current().renumber_from_states,
             self._values,
             slices.cuts,
         )

@@ -28,6 +28,7 @@ FEWEST_STEPS, FIRST_STEPS, MOST_STEPS = 2, 24, 1024
 STEPS_FOR_NEWTON, STEPS_FOR_WIDE_NEWTON, USUAL_ROUNDS = 200, 800, 6
 # Iterating on a shallow chain is quick: so many steps of T for each step across it.
 STEPS_FOR_DEPTH = 25
+QUICK_DISCOUNT = 0.98  # below it, iterating is quick on any chain
 CROSSINGS = 3  # of the chain, by the news of a reward, before the policy settles
 # It keeps the system regular under a policy that never ends the episode. Only the Newton steps
 # use it, so the fixed point is that of the true discount.
@@ -143,7 +144,7 @@ class Stationary:
     def _back_up_first(self, planner: Planner) -> _Residual:
         """Take steps of T for a share of the time that Newton's method is likely to take."""
         residual = _back_up_while_quick(planner, _residual(planner), STEPS_FOR_NEWTON)
-        if residual.is_settled:
+        if residual.is_settled or planner.discount < QUICK_DISCOUNT:
             return residual
         depth = self.chain.depth
         steps: float = min(STEPS_FOR_WIDE_NEWTON, STEPS_FOR_DEPTH * depth)

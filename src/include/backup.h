@@ -20,6 +20,7 @@
 #endif
 
 enum { LANES = 8, BLOCK_SLICES = 16, BLOCK_STATES = BLOCK_SLICES * LANES, BLOCK_ROWS = 64 };
+enum { AHEAD = 16 }; /* rows between a prefetch and its use */
 
 /* Where the lanes of a term lead: to `target`, to it and the next states, or to a row of a table. */
 enum { ONE_TARGET, RUN_OF_TARGETS, LISTED_TARGETS };
@@ -37,6 +38,7 @@ typedef struct {
     const int32_t *targets;
     const double *chances, *reward;
     double discount, temperature;
+    int64_t prefetched; /* the rows of `targets` whose values are fetched ahead */
 } problem_t;
 
 SIMD_INLINE uint64_t bits_of(double x) {
@@ -109,12 +111,17 @@ SIMD_INLINE void expect(const problem_t *problem, const double *__restrict later
     const double *chances = problem->chances;
     for (int64_t row = 0; row < count; row++, q += LANES) {
         half_t low = {0}, high = {0};
+        prefetch_for_reading(problem->reward + (first + row + AHEAD) * LANES);
+        prefetch_for_reading(term + 4 * AHEAD);
         for (const term_t *end = terms + start[row + 1]; term < end; term++) {
             const double *chance = chances + (int64_t)term->chance * LANES;
             int64_t at = term->target;
             if (term->kind == LISTED_TARGETS) {
-                prefetch_for_reading(chance + 16 * LANES);
-                prefetch_for_reading(targets + (at + 32) * LANES);
+                prefetch_for_reading(chance + AHEAD * LANES);
+                prefetch_for_reading(targets + (at + 3 * AHEAD) * LANES);
+                if (at + AHEAD < problem->prefetched)
+                    for (int lane = 0; lane < LANES; lane++)
+                        prefetch_for_reading(later + targets[(at + AHEAD) * LANES + lane]);
                 ADD_TERM(LISTED);
             } else if (term->kind == RUN_OF_TARGETS) {
                 ADD_TERM(RUN);

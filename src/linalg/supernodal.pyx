@@ -13,6 +13,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from common cimport poll, position_t
+from search cimport prefetch
 
 
 cdef extern from "triangular.h" nogil:
@@ -47,6 +48,7 @@ cdef int64_t NOWHERE = -(1LL << 62)  # the slot of an entry whose mirror image s
 
 cdef enum:
     MOST_PIVOTS = 128  # in a supernode
+    AHEAD = 32         # entries between a prefetch and its use
     STRIP = 8          # rows of a panel that are finished before the next are updated
 
 ctypedef struct Supernode:
@@ -217,10 +219,12 @@ cdef class Factors:
                 memset(&self.panels[i], 0, 8 * min(self.size - i, 1 << 20))
                 poll(&self.work, min(self.size - i, 1 << 20))
             for i in range(value.shape[0]):
+                prefetch(&self.panels[max(self.slot[min(i + AHEAD, value.shape[0] - 1)], 0)])
                 if self.slot[i] >= 0:
                     self.panels[self.slot[i]] += value[i]
                 elif self.slot[i] != NOWHERE:
                     self.crossings[~self.slot[i]].value = value[i]
+                poll(&self.work, 2)
             for s in range(self.count):
                 node = self.nodes + s
                 for i in range(node.m):

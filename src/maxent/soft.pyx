@@ -25,6 +25,7 @@ cdef extern from "backup.h" nogil:
         const double* reward
         double discount
         double temperature
+        int64_t prefetched
     ctypedef int64_t (*back_up_t)(
         const problem_t* problem, int64_t first, int64_t end, const double* later,
         double* value, double* policy, int as_log, double* q, double* weight,
@@ -45,6 +46,7 @@ def back_up(
     double temperature,
     Py_ssize_t most_actions,
     int level,
+    bint is_large,
     double[:, ::1] values,
     const position_t[::1] cuts,
     double[:, ::1] policy,
@@ -58,6 +60,7 @@ def back_up(
 
     Step i reads `values[i % 2]` and writes the other row. Unless `policy` is None, the steps fill
     its rows from last to first. The model and the reward are laid out by the kernel `slices`.
+    With `is_large` the values are taken to miss the cache, and are fetched ahead.
 
     Threads that make the same call share the work. A task is one step on the slices between two
     `cuts`; lockstep.pxd describes `counters` and `share`.
@@ -65,6 +68,7 @@ def back_up(
     cdef problem_t problem = problem_t(
         &pair_start[0], &state[0], &row_start[0], &term_start[0], <const term_t*>&terms[0, 0],
         &targets[0], &chances[0], &reward[0], discount, temperature,
+        targets.shape[0] // LANES if is_large else 0,
     )
     cdef back_up_t back_up_block = back_up_at(level)
     cdef Py_ssize_t room = max(most_actions, <Py_ssize_t>BLOCK_ROWS) * LANES
