@@ -81,7 +81,7 @@ class Chain:
         with self._factorising:
             if self._factorised is self._values:  # another thread may be solving with these
                 return
-            self._factorised = None
+            self._factorised, self._systems = None, {}
             if not self._lu.factorise(self._values) * MOST_VISITS > 1:
                 raise DivergentError("episodes end too rarely for their values to fit floats")
             self._factorised, self.method = self._values, "factors"
@@ -117,9 +117,8 @@ class Chain:
     def _iterate(self, rhs: Floats, transposed: bool, accuracy: float) -> Floats | None:
         """The solution, or None once factorising is the better way to it."""
         lu = self._lu
-        if transposed not in self._systems:
-            self._systems[transposed] = _System(lu, self._values, transposed)
-        system = self._systems[transposed]
+        system = self._systems.get(transposed) or _System(lu, self._values, transposed)
+        self._systems[transposed] = system
         columns = np.array(lu.numbering.new(rhs).reshape(len(rhs), -1).T, np.float64, order="C")
         if self._factorised is not None:
             self.method = "old factors"

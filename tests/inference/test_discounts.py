@@ -301,6 +301,17 @@ def test_a_sample_finds_the_discount_and_the_whole_policy_confirms_it(family, sp
         assert discounts(domain, logs, 16, reward=features, log=True) == []
 
 
+def test_one_known_reward_in_each_state_allows_every_discount_and_a_second_does_not():
+    model = FAMILIES["garnet"](600)
+    domain, known = model.domain(), model.anchor()
+    reward = np.where(known == 0, 0, np.random.default_rng(0).normal(size=len(known)))
+    logs = irlid.soft_policy(domain, reward, math.inf, 0.7, log=True)
+    with tuned(narrow_from_entries=0):
+        assert with_stages(domain, logs, known=known) == (irlid.ALL, False, False)
+        known[1:3] = reward[1:3]
+        assert with_stages(domain, logs, known=known)[0] == [0.7]
+
+
 def test_a_reward_of_the_states_fits_at_all_discounts_or_none():
     domain, rng = FAMILIES["grid3d"](1500).domain(), np.random.default_rng(0)
     states = np.eye(domain.n_states)[domain.dynamics.pair_state]

@@ -157,6 +157,60 @@ def test_anchors_need_no_linear_system(stochastic):
         assert (found.reward == reward)[is_known].all()
 
 
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ([(2, 0.9)], "state-action"),
+        ([(7, 1)], "state-action"),
+        ([(7, 0.5)], "state"),
+        ([(math.inf, 0.9)], "state"),
+        ([(math.inf, 0.9), (math.inf, 0.5)], "state-action"),
+        ([(math.inf, 0.01), (math.inf, 0.99)], "state-action"),
+    ],
+)
+def test_a_deterministic_domain_needs_only_differences(settings, kind):
+    rng, alone = random.Random(0), 0
+    for _ in range(60):
+        model, initial = random_model(rng, 9, False)
+        domain, stages = to_domain(model, initial), []
+        if settings[0][0] < math.inf:
+            domain = domain.replace(initial=~domain.dynamics.terminal)
+        reward = np.random.default_rng(0).normal(size=domain.n_pairs + domain.n_states)
+        reward = reward[domain.dynamics.pair_state if kind == "state" else slice(domain.n_pairs)]
+        experts = [Expert(domain, *setting) for setting in settings]
+        policies = policies_of(experts, reward, 2)
+        with tuned(cheap_equations=0), progress(stages.append):
+            found = recover(experts, policies, 2, reward=kind)
+        alone += "following the differences of the values" in stages and not any(
+            stage.startswith("solving") for stage in stages
+        )
+        for expert, given, own in zip(
+            experts, policies, policies_of(experts, found.reward, 2), strict=True
+        ):
+            seen = visible(model, domain.dynamics.initial.tolist(), expert.horizon)
+            assert abs(given - own)[seen.reshape(given.shape)].max(initial=0) < 1e-9
+        first = domain.dynamics.pair_start[domain.dynamics.pair_state]
+        assert kind != "state" or (found.reward == found.reward[first]).all()
+    assert alone >= (60 if settings[0][0] == math.inf else 5)
+
+
+def test_a_wrong_early_decision_is_not_left_to_the_differences():
+    domain = grid(5).replace(initial=irlid.ALL)
+    (policy,) = policies_of([expert := Expert(domain, 6)], random_reward(domain))
+    policy[0, :4] = 0.25
+    with tuned(cheap_equations=0):
+        assert recover(expert, policy).residual > 0.01
+
+
+def test_features_are_evaluated_in_blocks_of_states():
+    domain, stages = random_domain(40_000, 2, 2).replace(initial=irlid.ALL), []
+    features = np.random.default_rng(0).normal(size=(domain.n_pairs, 2))
+    features[:, 1] = features[domain.dynamics.pair_state, 1]  # only the values show it
+    with progress(stages.append):
+        assert_round_trip([Expert(domain, 4, 0.9)], features @ [1, -2], False, reward=features)
+    assert stages == ["evaluating the features"]
+
+
 def test_wrong_anchors_still_give_the_least_squares_compromise():
     domain = grid(4, slippery=True)
     (policy,) = policies_of([expert := Expert(domain, 2)], random_reward(domain))
@@ -174,8 +228,10 @@ def test_substitution_fits_every_family(family, kind):
     domain = domain.replace(initial=~domain.dynamics.terminal)
     reward = random_reward(domain)[domain.dynamics.pair_state if kind == "state" else slice(None)]
     policy = soft_policy(domain, reward, 6, 0.9)
+    # A known value keeps a deterministic domain from its own method.
+    known = np.where(np.arange(len(reward)), np.nan, reward) if domain.is_deterministic else None
     with tuned(cheap_equations=0, first_equations=0), progress(stages.append):
-        found = recover(Expert(domain, 6, 0.9), policy, reward=kind)
+        found = recover(Expert(domain, 6, 0.9), policy, reward=kind, known=known)
     assert "substituting the values of earlier visits" in stages
     for time, row in enumerate(soft_policy(domain, found.reward, 6, 0.9) - policy):
         assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max(initial=0) < 1e-7

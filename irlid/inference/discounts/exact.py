@@ -88,7 +88,7 @@ def discounts(
     def gives_policy(discount: float, theta: Floats) -> bool:
         found = rewards.reward(theta)
         whole = Observation(domain, at(discount), given, log, "the policy")
-        return whole.misfit(found, temperature, found[:0], tolerance_of) <= 4
+        return whole.misfit(found, temperature, found[:0], tolerance_of, most=4) <= 4
 
     def is_confirmed(discount: float, theta: Floats) -> bool:
         is_limit = not allows_one and discount > 1 - 1e-9
@@ -157,14 +157,20 @@ def _sample(setting: Setting, observation: "Observation") -> "Equations | None":
 def _has_free_values(
     question: Question, observation: "Observation", temperature: float, tolerance: float
 ) -> bool:
-    """Whether a reward of the states fits a stationary policy at one discount, and so at all.
+    """Whether the class alone, or a fit at one discount, shows that all fit a stationary policy.
 
-    Such a reward absorbs a state's own value. Only γW is left, which any other γ but 0 can give.
+    One known reward in a state only fixes its value, as I - γP is regular. A reward of the states
+    absorbs a state's own value. Only γW is left, which any other γ but 0 can give.
     """
     from irlid.inference.recovery.solve import fit
 
-    rewards = question.rewards
-    if question.settings[0].is_finite or rewards.kind != "state" or rewards.known is not None:
+    (setting,), rewards = question.settings, question.rewards
+    if setting.is_finite:
+        return False
+    if rewards.kind == "state-action":
+        anchored = setting.dynamics.pair_state[[] if rewards.is_known is None else rewards.is_known]
+        return bool((np.bincount(anchored, minlength=len(setting.seen))[setting.seen] <= 1).all())
+    if rewards.kind != "state" or rewards.known is not None:
         return False
     return fit(question, [observation], temperature).residual <= tolerance
 

@@ -20,7 +20,7 @@ from irlid.problem.setting import Setting
 
 # Enough for probabilities printed with four decimals.
 SUM_TOLERANCE = 1e-3
-ENTRIES_PER_BLOCK = 1 << 18
+ENTRIES_PER_BLOCK, STATES_PER_BLOCK = 1 << 18, 1 << 14
 
 # From log probabilities to the error that each may have.
 Tolerance: TypeAlias = Callable[[Floats], Floats]
@@ -141,6 +141,10 @@ class Observation:
             is_complete,
         )
 
+    def seen_logs(self, time: int) -> tuple[Positions, Floats]:
+        """The pairs that are seen at this time, and their log probabilities."""
+        return self._read_states(time, self._seen(time))
+
     def values_of(self, rewards: Floats) -> Floats:
         """At an infinite horizon, the values under this policy of columns over the seen pairs."""
         seen = self._setting.seen
@@ -157,36 +161,48 @@ class Observation:
     ) -> Iterator[Floats]:
         """At each of the last `count` times, the seen advantages of some rewards under this policy.
 
-        `columns` gives the rewards, from the seen pairs and their log probabilities.
+        `columns` gives the rewards, from some seen pairs and their log probabilities. The result
+        comes in blocks of rows.
         """
         dynamics, setting = self._dynamics, self._setting
-        moves, values = Csr.from_scipy(dynamics.matrix()), None
+        moves, later = Csr.from_scipy(dynamics.matrix()), None
         for time in range(len(self._policy))[: -count - 1 : -1]:
-            taken = self._seen(time)[dynamics.pair_state]
-            pair, logs = self._read_states(time, self._seen(time))
-            gains = columns(pair if setting.positions is None else setting.positions[pair], logs)
-            if values is not None:
-                gains += moves.take(pair).apply(setting.discount.value * values, 0)
-            start = np.append(0, taken.cumsum())[dynamics.pair_start]
-            choice = Csr(start, np.arange(len(pair), dtype=np.int32), np.exp(logs), len(pair))
-            values = choice.apply(gains, 0)
-            gains -= values[dynamics.pair_state[pair]]
-            yield gains
+            pairs, logs = self.seen_logs(time)
+            start = np.append(0, (np.diff(dynamics.pair_start) * self._seen(time)).cumsum())
+            values = []
+            for first in range(0, dynamics.n_states, STATES_PER_BLOCK):
+                rows = start[first : first + STATES_PER_BLOCK + 1]
+                pair, own = pairs[rows[0] : rows[-1]], logs[rows[0] : rows[-1]]
+                gains = columns(pair if setting.positions is None else setting.positions[pair], own)
+                if later is not None:
+                    gains += moves.take(pair).apply(later, 0)
+                index = np.arange(len(pair), dtype=np.int32)
+                values.append(Csr(rows - rows[0], index, np.exp(own), len(pair)).apply(gains, 0))
+                yield gains - values[-1].repeat(np.diff(rows), axis=0)
+            later = np.concatenate(values)
+            later *= setting.discount.value
 
     def misfit(
-        self, reward: Floats, temperature: float, guess: Floats, tolerance: Tolerance | None = None
+        self,
+        reward: Floats,
+        temperature: float,
+        guess: Floats,
+        tolerance: Tolerance | None = None,
+        most: float = math.inf,
     ) -> float:
         """The largest gap between a seen log probability and that of `reward`'s own policy.
 
         `guess` holds the unknowns W of `equations`; at infinite horizon planning starts from them.
-        With `tolerance`, each gap is in units of its own.
+        With `tolerance`, each gap is in units of its own. It may stop at a gap over `most`.
         """
         if not self._setting.is_finite:
             return self._stationary_misfit(self._own(reward), temperature, guess, tolerance)
-        return max(
-            _largest_gap(logs, self._read(start, start + len(logs)), tolerance)
-            for start, logs in self._plan(reward, temperature)
-        )
+        worst = 0.0
+        for start, logs in self._plan(reward, temperature):
+            worst = max(worst, _largest_gap(logs, self._read(start, start + len(logs)), tolerance))
+            if worst > most:
+                break
+        return worst
 
     def completed(self, reward: Floats, temperature: float, is_known: Mask | None) -> Floats:
         """The reward, changed in each state so that the policy of its last visit fits.

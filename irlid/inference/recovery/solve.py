@@ -18,9 +18,11 @@ from irlid import tuning
 from irlid.arrays import Array, Floats, Mask
 from irlid.budget import check
 from irlid.errors import UndecidedError
+from irlid.inference.recovery.differences import by_differences
 from irlid.inference.recovery.observation import SUM_TOLERANCE, Observation, largest_log
 from irlid.inference.recovery.system import System, coefficients_of, reward_of
 from irlid.linalg.chain import DivergentError
+from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.stoppable import triangle
 from irlid.problem.question import Question
@@ -50,6 +52,7 @@ def fit(question: Question, observations: Sequence[Observation], temperature: fl
         with suppress(DivergentError, SlowConvergenceError):
             if found := (
                 _by_policy_evaluation(question, observations, temperature)
+                or _by_differences(question, observations, temperature)
                 or _by_anchors(question, observations[0], temperature)
                 or _by_last_layer(question, observations[0], temperature, visits)
             ):
@@ -126,6 +129,19 @@ def _completed(
     check("fitting the last visit to each state")
     reward = observation.completed(reward, temperature, question.rewards.is_known)
     return _checked(observation, reward, temperature)
+
+
+def _by_differences(
+    question: Question, observations: Sequence[Observation], temperature: float
+) -> Fit | None:
+    if not (found := by_differences(question, observations, temperature, ACCURATE)):
+        return None
+    reward, values, allowed = found
+    residual = max(
+        observation.misfit(reward, temperature, guess, most=allowed)
+        for observation, guess in zip(observations, values, strict=True)
+    )
+    return Fit(reward, None, residual) if residual <= allowed else None
 
 
 def _by_anchors(question: Question, observation: Observation, temperature: float) -> Fit | None:
@@ -208,14 +224,20 @@ def _by_policy_evaluation(
     if not (rewards.features and 0 < rewards.dimension <= FEW_FEATURES):
         return None
     check("evaluating the features")
-    features, values, largest = rewards.matrix.toarray(), [], [1.0]
+    # The last column is the right-hand side, but for the logarithms.
+    features = Csr.from_scipy(rewards.matrix)._replace(width=rewards.dimension + 1).to_dense()
+    features[:, -1] = -rewards.offset
+    scale = np.array([abs(column).max() for column in features.T]).clip(min=1e-300)
+    scale[-1] = temperature
+    features /= scale
+    values, largest = [], [1.0]
     triangles: list[Floats] = []
-    scale = np.append(abs(features).max(axis=0).clip(min=1e-300), temperature)
 
     def columns_of(pair: Array, logs: Floats) -> Floats:
         largest.append(largest_log(logs, temperature))
-        wanted = temperature * logs - rewards.offset[pair]
-        return np.asarray(np.column_stack([features[pair], wanted]) / scale)
+        columns = features.take(pair, axis=0)
+        columns[:, -1] += logs
+        return columns
 
     for observation, setting in zip(observations, question.settings, strict=True):
         if setting.is_finite:
