@@ -7,6 +7,7 @@ import numpy as np
 
 from irlid._kernels import sparse as kernel
 from irlid._kernels import sparse_order, sparse_rows
+from irlid._kernels.reach import reverse_edges
 from irlid.arrays import Array, Positions, States
 
 if TYPE_CHECKING:
@@ -82,13 +83,8 @@ class Csr(NamedTuple):
 
     def transposed(self) -> "Csr":
         """The values may be of any type."""
-        # Sorting packed keys is several times quicker than a stable argsort.
-        bits = len(self.column).bit_length()
-        keys = self.column.astype(np.int64) << bits | np.arange(len(self.column))
-        keys.sort()
-        order = keys & (1 << bits) - 1
+        start, order = reverse_edges(np.arange(len(self.column) + 1), self.column, self.width)
         row = np.arange(self.height, dtype=np.int32).repeat(np.diff(self.start))
-        start = np.append(0, np.bincount(self.column, minlength=self.width).cumsum())
         return Csr(start, row[order], self.value[order], self.height)
 
     def row_components(self) -> States:
