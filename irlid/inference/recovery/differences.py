@@ -84,5 +84,6 @@ def _is_plain(setting: Setting) -> bool:
 
 
 def _move_alike(first: Setting, second: Setting) -> bool:
-    is_same_graph = all(map(np.array_equal, first.dynamics.graph, second.dynamics.graph))
-    return is_same_graph and np.array_equal(first.seen, second.seen)
+    ours, theirs = first.dynamics, second.dynamics
+    arrays = (ours.pair_start, theirs.pair_start), (ours.target, theirs.target)
+    return all(np.array_equal(a, b) for a, b in arrays) and np.array_equal(first.seen, second.seen)
