@@ -88,7 +88,7 @@ class Tuning(NamedTuple):
     most_dense_parameters: int = 3000
     # Routes are summed by sweeps if a factorisation takes more products, for 32 destinations.
     swept_routes_price: float = 300
-    # From so many links, a fit starts from a sample even of a few destinations.
+    # From so many links, a fit of a few destinations starts from a part of the links or of them.
     sampled_route_links: int = 50_000
     # A fit whose rewards run away is given up after so many steps, over its parameters squared.
     runaway_work: float = 1.2e7

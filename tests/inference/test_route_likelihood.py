@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bench.families import FAMILIES
-from irlid import budget
+from irlid import Domain, Routes, budget
 from irlid.inference.demonstrations import Demonstrations
 from irlid.inference.routes.likelihood import RouteLikelihood
 from irlid.inference.routes.links import Links
@@ -169,3 +169,24 @@ def test_sweeps_give_the_inverse_or_see_that_there_is_none(radius):
     inverse = np.linalg.inv(np.eye(len(matrix)) - scale * matrix)
     np.testing.assert_allclose(solved(False), inverse[:, :7], rtol=1e-8)
     np.testing.assert_allclose(solved(True), inverse.T[:, :7], rtol=1e-8)
+
+
+@pytest.mark.parametrize("length", [500, 3000])
+def test_long_trips_with_much_entropy_share_their_factors(length):
+    """Three lanes lead each way, so each step adds over log 3 to the best path's reward."""
+    links = [
+        (x, y, 3 * y + lane) for x in range(length) for y in (x - 1, x + 1) for lane in range(3)
+    ]
+    state, target, action = np.array([link for link in links if 0 <= link[1] < length]).T
+    routes = Routes(Domain.from_edges(state, action, target, initial=0), [0], [length - 1])
+    paths = [(length - 1, [(x, 3 * x + 3) for x in range(length - 1)])]
+    with budget.progress((stages := []).append):
+        point = likelihood_of(routes, paths).at(np.full(len(state), -2.5))
+    assert "adding the entropy to the cheapest paths" in stages
+    assert not any(group.is_own for group in point.values.groups)
+    # z(x) / z(x + 1) = w / (1 - w z(x - 1) / z(x)), for the weight w of three lanes.
+    weight, ratio, value = 3 * math.exp(-2.5), 0.0, 0.0
+    for _ in range(length - 1):
+        ratio = weight / (1 - weight * ratio)
+        value += math.log(ratio)
+    assert point.log_likelihood == pytest.approx(-2.5 * (length - 1) - value, rel=1e-12)

@@ -108,7 +108,10 @@ class RouteSolver:
                 # Where values underflow, the cheapest paths are most of them.
                 check("finding the cheapest paths")
                 ends = self._trips.ends_table(np.array([k], np.int32))[0][0]
-                can_share = attempt_near(self._links.best_rewards(reward, ends))
+                can_share = attempt_near(best := self._links.best_rewards(reward, ends))
+                if is_pending[k]:
+                    raised = self._with_entropy(k, reward, best, overflows=not can_share)
+                    can_share = can_share if raised is None else attempt_near(raised)
             if not is_pending[k]:
                 continue
             if (own := self._own_values(k, reward, guesses.get(k))) is None:
@@ -182,6 +185,32 @@ class RouteSolver:
             for part in self._map_group(found.reward, rest, total.part):
                 total.add(part)
         return np.compress(np.concatenate(accurate), group.destinations)
+
+    def _with_entropy(self, k: int, reward: Floats, best: Floats, overflows: bool) -> Floats | None:
+        """Destination k's values, where they are far above the `best` rewards; None if it fails.
+
+        If z `overflows`, a ball around the destination tells the entropy for each unit of cost.
+        """
+        check("adding the entropy to the cheapest paths")
+        if overflows:
+            is_inside = (best > -2 * NEARBY)[self._trips.dynamics.pair_state]
+            inner = self._values_by(k, np.where(is_inside, reward, -np.inf), best)
+            shell = (best < -NEARBY) & (best > -1.5 * NEARBY)
+            if inner is None or not shell.any():
+                return None
+            best = best * np.median(inner[shell] / best[shell])
+        return self._values_by(k, reward, best)
+
+    def _values_by(self, k: int, reward: Floats, potential: Floats) -> Floats | None:
+        """Roughly destination k's values, by one solve with this potential; None if z overflows."""
+        alone = Group(np.array([k], np.int32), potential)
+        try:
+            (z,) = self._map_group(reward, alone, lambda block: block.z[:, 0])
+        except (DivergentError, SlowConvergenceError):
+            return None
+        if not np.isfinite(z).all():
+            return None
+        return potential + self._links.extended(np.log(np.where(z > 0, z, 1)), z > 0)
 
     def _own_values(self, k: int, reward: Floats, guess: Floats | None) -> Floats | None:
         """One destination's values, planned in logarithms; 0 where it is not seen."""
