@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, spatial, stats
+from scipy import sparse, spatial, special, stats
 from scipy.sparse import csgraph
 
 import irlid
@@ -420,3 +420,53 @@ def road(size):
     spine = csgraph.minimum_spanning_tree(sparse.csr_array((lengths, other, start))).tocoo()
     kept = (one < other) & (rng.random(len(one)) < 1 / 3)
     return _two_way(np.r_[spine.row, one[kept]], np.r_[spine.col, other[kept]], n, destination=1)
+
+
+# Learning, memory and chance on networks.
+
+
+@family
+def bandit(size):
+    """Play a safe arm or one of unknown odds, whose wins and losses are the state."""
+    n = _side(size, 3, 2)
+    wins, losses = _axes(n, n)
+    x, chance, end = wins * n + losses, (wins + 1) / (wins + losses + 2), n * n
+    won, lost = np.where(wins < n - 1, x + n, end), np.where(losses < n - 1, x + 1, end)
+    return _model((x, 0, x, 1), (x, 1, won, chance), (x, 1, lost, 1 - chance))
+
+
+@family
+def history(size):
+    """The state is the last few outcomes, and the action tilts the odds of the next."""
+    n = 2 ** max(round(math.log2(size / 4)), 2)
+    x, a = _axes(n, 2)
+    chance = special.expit(a - 0.5 + np.sin(x))
+    return _model((x, a, 2 * x % n, 1 - chance), (x, a, (2 * x + 1) % n, chance))
+
+
+@family
+def congested(size):
+    """The road network, on which a driver may be held up before each link."""
+    x, a, after = road(size / 2)[:3]
+    held = np.random.default_rng(6).uniform(0.05, 0.4, len(x))
+    return _model((x, a, after, 1 - held), (x, a, x, held))
+
+
+@family
+def browsing(size):
+    """Follow a link of the graph with hubs, but now and then go back to the home page."""
+    x, a, after = powerlaw(size / 2)[:3]
+    return _model((x, a, after, 0.85), (x, a, 0, 0.15))
+
+
+@family
+def machines(size):
+    """Three machines wear independently, and a mechanic renews at most one."""
+    n = _side(size, 20, 3)
+    a, *axes = _axes(4, n, n, n, 2, 2, 2)
+    x, after, chance = 0, 0, 1
+    for k, (age, step) in enumerate(zip(axes[:3], axes[3:], strict=True)):
+        rate, older = 1 / math.sqrt(3 + k), np.minimum(age + step, n - 1)
+        x, after = x * n + age, after * n + np.where(a == k + 1, 0, older)
+        chance = chance * np.where(step, rate, 1 - rate)
+    return _model((x, a, after, chance))
