@@ -239,7 +239,7 @@ def _iterated_part(columns: Array, matrix: Matrix, threshold: float, most: int) 
     @cache
     def sharpened() -> tuple[NormalEquations, Floats]:
         """The inverse would blow up what little of a null vector the filtered basis lacks."""
-        sharper = NormalEquations(matrix, shift / 1000)
+        sharper = NormalEquations(matrix, shift / 1000, solver.is_formed)
         return sharper, np.linalg.qr(sharper.solve(basis, 1e-9))[0] if basis.size else basis
 
     def solve(gradient: Floats) -> Floats:

@@ -29,13 +29,14 @@ DENSE_SPEEDUP, DENSE_ROWS, WIDEST_DENSE = 64, 2048, 4500
 class NormalEquations:
     """Solves (AᵀA + `shift` I) x = b by conjugate gradients, and by factors once they are due.
 
-    Forming AᵀA takes as long as a few hundred steps. A random graph needs fewer, so it waits.
+    Forming AᵀA takes as long as a few hundred steps. A random graph needs fewer, so it waits,
+    unless the caller knows that iteration `is_slow`.
     """
 
-    def __init__(self, matrix: Matrix, shift: float) -> None:
+    def __init__(self, matrix: Matrix, shift: float, is_slow: bool = False) -> None:
         self._scale, self._rows = unit_columns(matrix, column_squares(matrix) + shift)
         self._shift = shift * self._scale**2
-        self._first_steps = 3 * tuning.current().steps_before_normal_matrix
+        self._first_steps = 0 if is_slow else 3 * tuning.current().steps_before_normal_matrix
         self.is_factorised = False
         self._factorising = Lock()
 
