@@ -64,26 +64,45 @@ cdef class Forcing:
         self.n_open = np.diff(self.start).astype(np.int32)
         self.n_ready = self.n_border = self.n_zero = 0
         self.least_pivot = 1
-        cdef int64_t row, entry, head = 0
-        cdef int failures = 0
+        cdef int64_t row, length
+        cdef int is_balanced
         with nogil:
-            for row in range(self.n_open.shape[0]):
-                if seed < 0 or self.n_open[row] == 1:
-                    self.enlist(row)
             if seed >= 0:
                 self.force(seed)
-            while failures < PATIENCE and (self.n_ready or head < self.n_border):
-                if self.n_ready:
-                    self.n_ready -= 1
-                    entry = self.first_open(self.ready[self.n_ready])
-                    if entry >= 0 and fabs(self.value[entry]) > 2 * self.error:
-                        self.least_pivot = min(self.least_pivot, fabs(self.value[entry]))
-                        self.force(self.column[entry])
-                    continue
-                row, head = self.border[head], head + 1
-                if self.n_open[row]:
-                    failures = 0 if self.trial(row) else failures + 1
+            # Short rows that do not sum to zero come first: they tend to be next to an exit.
+            for is_balanced in range(2):
+                for length in range(1, (BORDER if seed < 0 else 1) + 1):
+                    for row in range(self.n_open.shape[0]):
+                        if self.n_open[row] == length == self.start[row + 1] - self.start[row]:
+                            if self.sums_to_zero(row) == is_balanced:
+                                self.enlist(row)
+                    self.grow()
         return self.n_zero
+
+    cdef inline bint sums_to_zero(self, int64_t row) noexcept nogil:
+        cdef double total = 0
+        cdef int64_t entry
+        for entry in range(self.start[row], self.start[row + 1]):
+            total += self.value[entry]
+        return fabs(total) <= self.error
+
+    cdef int grow(self) except -1 nogil:
+        """Work off the listed rows, until too many trials in a row have failed."""
+        cdef int64_t row, entry, head = 0
+        cdef int failures = 0
+        while failures < PATIENCE and (self.n_ready or head < self.n_border):
+            if self.n_ready:
+                self.n_ready -= 1
+                entry = self.first_open(self.ready[self.n_ready])
+                if entry >= 0 and fabs(self.value[entry]) > 2 * self.error:
+                    self.least_pivot = min(self.least_pivot, fabs(self.value[entry]))
+                    self.force(self.column[entry])
+                continue
+            row, head = self.border[head], head + 1
+            if self.n_open[row]:
+                failures = 0 if self.trial(row) else failures + 1
+        self.n_border = 0
+        return 0
 
     cdef inline int64_t first_open(self, int64_t row) noexcept nogil:
         cdef int64_t entry

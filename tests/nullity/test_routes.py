@@ -182,6 +182,15 @@ def test_forcing_crosses_a_mesh_unless_something_is_hidden(side, spell):
         assert report.ambiguity_at_least == side - 1
 
 
+@pytest.mark.parametrize("reward", ["state", "state-action"])
+def test_forcing_starts_at_the_destination_of_a_network(reward):
+    domain = FAMILIES["congested"](20_000).domain().replace(initial=range(2, 3000))
+    report = irlid.audit(domain, 60, 0.9, reward=reward)
+    with tuned(**without("forcing")):
+        assert irlid.audit(domain, 60, 0.9, reward=reward)
+    assert report and report.routes == ("forcing",)
+
+
 def test_features_are_audited_on_the_part_that_is_seen():
     """A feature that is within the doubt of zero on that part gives no yes."""
     n, rng = 3000, np.random.default_rng(0)
