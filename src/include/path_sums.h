@@ -49,6 +49,14 @@ SIMD_INLINE void advantage(const Sums *s, ptrdiff_t width, ptrdiff_t j, int64_t 
     ROW out[i] = change + (discount * slopes[y * width + i] - slopes[x * width + i]);
 }
 
+/* The nodes of a network are often numbered with no regard to where they lie. */
+SIMD_INLINE void fetch_head(const Sums *s, const double *rows, ptrdiff_t width, int64_t e) {
+    if (width > 16 || e + 16 >= s->start[s->n]) return;
+    const double *row = rows + s->target[e + 16] * width;
+    prefetch_for_reading(row);
+    if (width > 2) prefetch_for_reading(row + width - 1);
+}
+
 SIMD_INLINE void look_ahead_state(const Sums *s, ptrdiff_t width, ptrdiff_t x) {
     for (ptrdiff_t j = 0; j < s->k; j++) {
         double sum[MOST_WIDTH];
@@ -56,6 +64,7 @@ SIMD_INLINE void look_ahead_state(const Sums *s, ptrdiff_t width, ptrdiff_t x) {
         for (int64_t e = s->start[x]; e < s->start[x + 1]; e++) {
             const double *z = s->z + s->target[e] * width;
             const double factor = s->weight[e] * s->changes[e * s->k + j];
+            if (!j) fetch_head(s, s->z, width, e);
             if (factor != 0) ROW sum[i] += factor * z[i];
         }
         ROW s->by_state[(j * s->n + x) * width + i] = sum[i];
@@ -68,6 +77,8 @@ SIMD_INLINE void flows_state(const Sums *s, ptrdiff_t width, ptrdiff_t x) {
         const ptrdiff_t y = s->target[e];
         const double weight = s->weight[e];
         double *__restrict product = s->products;
+        fetch_head(s, s->z, width, e);
+        for (ptrdiff_t j = 0; j < s->k; j++) fetch_head(s, s->slopes + j * s->n * width, width, e);
         if (weight == 0) continue;
         ROW flow[i] = s->visits[x * width + i] * (weight * s->z[y * width + i]);
         s->by_link[e] += total(flow, width);
