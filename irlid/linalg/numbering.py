@@ -10,10 +10,10 @@ SAMPLED_ROWS = 64
 
 
 class Numbering:
-    """`start` and `column` are the pattern in the new numbers. No row may be empty.
+    """`start` and `column` are the pattern in the new numbers.
 
-    Each row keeps the order of its entries. `order` lists the old numbers; it is None if they stay,
-    because they are good or none would be.
+    Each row keeps the order of its entries. `order` lists the old numbers, and `number` is its
+    inverse. It is None if they stay, because they are good or none would be.
     """
 
     def __init__(self, start: Positions, column: States) -> None:
@@ -21,10 +21,10 @@ class Numbering:
         if _is_scattered(start, column):
             self.order = ordering.by_levels(start, column)
         if self.order is not None:
-            self._number = np.empty_like(self.order)
-            self._number[self.order] = np.arange(len(self.order))
+            self.number = np.empty_like(self.order)
+            self.number[self.order] = np.arange(len(self.order))
             self.start, self._entries = sparse_rows.take(start, self.order)
-            self.column = self._number.take(column.take(self._entries))
+            self.column = self.number.take(column.take(self._entries))
 
     def entries(self, values: Floats) -> Floats:
         return values if self.order is None else values.take(self._entries)
@@ -35,7 +35,7 @@ class Numbering:
 
     def old(self, rows: Floats, room: Floats | None = None) -> Floats:
         """The inverse of `new`. It may write to `room`."""
-        return rows if self.order is None else rows.take(self._number, 0, room, "clip")
+        return rows if self.order is None else rows.take(self.number, 0, room, "clip")
 
 
 def _is_scattered(start: Positions, column: States) -> bool:
@@ -46,5 +46,6 @@ def _is_scattered(start: Positions, column: States) -> bool:
     gaps = []
     for row in range(0, n - 1, n // SAMPLED_ROWS + 1):
         ours, theirs = (column[start[i] : start[i + 1]] for i in (row, row + 1))
-        gaps.append(max(abs(ours.min() - theirs.min()), abs(ours.max() - theirs.max())))
-    return bool(np.median(gaps) > n // 16)
+        if len(ours) and len(theirs):
+            gaps.append(max(abs(ours.min() - theirs.min()), abs(ours.max() - theirs.max())))
+    return bool(gaps and np.median(gaps) > n // 16)

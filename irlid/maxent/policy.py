@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from irlid._kernels import sparse_rows
 from irlid.arguments import read_flag
 from irlid.arrays import Array, Floats
 from irlid.errors import InputError
 from irlid.labels import quote
+from irlid.linalg.numbering import Numbering
 from irlid.machine import memory
 from irlid.maxent.planner import Planner
 from irlid.maxent.stationary import Stationary
 from irlid.model.domain import Domain
+from irlid.model.dynamics import Dynamics, Probabilities
 from irlid.model.numbers import read_discount, read_numbers
 from irlid.model.per_pair import per_pair
 from irlid.problem.expert import Expert
@@ -48,12 +51,32 @@ def soft_policy(
     problem = _read_reward(domain, reward), read_discount(discount).value
     temperature = read_temperature(temperature)
     if horizon == math.inf:
-        stationary = Stationary(domain.dynamics, lambda state: quote(domain.state_label(state)))
-        found = stationary.solve(*problem, temperature)
-        return found.log_policy if log else found.policy
+        return _stationary_policy(domain, *problem, temperature, log)
     planner = Planner(domain.dynamics, *problem, temperature)
     policy = _allocate(int(horizon), domain.n_pairs)
     planner.step(len(policy), policy, log)
+    return policy
+
+
+def _stationary_policy(
+    domain: Domain, reward: Floats, discount: float, temperature: float, log: bool
+) -> Floats:
+    """It may take hundreds of backups, so scattered states are renumbered first."""
+    dynamics, local = domain.dynamics, Numbering(*domain.dynamics.graph)
+    states: Array = np.arange(dynamics.n_states)
+    pairs: Array | slice = slice(None)
+    if local.order is not None:
+        states, given = local.order, dynamics.probabilities
+        pair_start, pairs = sparse_rows.take(dynamics.pair_start, states)
+        if given is not None:
+            edge_start = np.append(0, np.diff(given.edge_start)[pairs].cumsum())
+            given = Probabilities(edge_start, local.entries(given.values), given.precision, None)
+        initial = np.sort(local.number[dynamics.initial])
+        dynamics = Dynamics(pair_start, local.column, initial, given)
+    stationary = Stationary(dynamics, lambda state: quote(domain.state_label(int(states[state]))))
+    found = stationary.solve(reward[pairs], discount, temperature)
+    policy = np.empty(len(reward))
+    policy[pairs] = found.log_policy if log else found.policy
     return policy
 
 

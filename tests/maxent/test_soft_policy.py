@@ -14,6 +14,7 @@ from bench.families import FAMILIES
 from irlid import Domain, InputError, soft_policy
 from irlid.budget import time_limit
 from irlid.errors import NeedsDiscountError
+from irlid.linalg.numbering import Numbering
 from irlid.maxent.planner import Planner
 from irlid.maxent.slices import slices_of
 from irlid.maxent.stationary import Stationary
@@ -302,3 +303,19 @@ def test_any_real_number_is_a_temperature(temperature):
 def test_bad_input(change, message):
     with pytest.raises(InputError, match=message):
         soft_policy(**{"domain": STAY_OR_STOP, "reward": [0, 0], "horizon": 1} | change)
+
+
+@pytest.mark.parametrize("slippery", [False, True])
+@pytest.mark.parametrize("discount", [0.99, 1])
+def test_scattered_states_get_the_policy_of_ordered_ones(slippery, discount):
+    domain = grid(40, slippery, terminal=[7])
+    dynamics, reward = domain.dynamics, random_reward(domain) - 3
+    number = np.random.default_rng(0).permutation(domain.n_states)
+    edges, owner = domain.transitions().tocoo(), number[dynamics.pair_state]
+    columns = owner[edges.row], edges.row % 4, number[edges.col], edges.data
+    shuffled, order = Domain.from_edges(*columns, initial=0), owner.argsort(stable=True)
+    with tuned(renumber_from_states=0):
+        assert Numbering(*shuffled.dynamics.graph).order is not None
+        found = soft_policy(shuffled, reward[order], math.inf, discount, log=True)
+    expected = soft_policy(domain, reward, math.inf, discount, log=True)[order]
+    assert abs(found - expected).max() < 1e-10
