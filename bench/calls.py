@@ -81,6 +81,20 @@ def _verdict(report):
     return "yes" if report else f"no, at least {report.ambiguity_at_least}"
 
 
+@call("control", SLOW)
+def _(case):
+    """Linear work in SciPy alone. Its growth is what the caches add to any call."""
+    matrix = case.domain.transitions()
+    values = np.ones((matrix.shape[1], 4))
+
+    def run():
+        for _ in range(20):
+            budget.check()
+            assert (matrix.T.tocsr() @ (matrix @ values)).min() >= 0
+
+    return run
+
+
 # Models
 
 

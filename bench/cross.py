@@ -20,6 +20,7 @@ import sys
 import threading
 import time
 import traceback
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
@@ -53,12 +54,12 @@ class Stopwatch:
         return now
 
 
-def measure(model, spelling, name, limit, clock):
+def measure(case, name, limit, clock):
     """The results of one cell. Its set-up has the same time limit as its call."""
     budget.time = SimpleNamespace(monotonic=clock)
     try:
         with budget.time_limit(limit):
-            run = CALLS[name][1](Case(model, spelling))
+            run = CALLS[name][1](case)
     except irlid.IrlidError as error:
         return {"outcome": "skipped", "answer": f"set-up: {error}"}
     if run is None:
@@ -79,11 +80,11 @@ def measure(model, spelling, name, limit, clock):
     return found | {"outcome": outcome, "answer": str(answer)[:200]}
 
 
-def in_child(model, spelling, name, limit, clock):
+def in_child(case, name, limit, clock):
     def work():
         signal.setitimer(signal.ITIMER_PROF, 4 * limit + 10)  # kills a call that never polls
         try:
-            sender.send(measure(model, spelling, name, limit, clock))
+            sender.send(measure(case, name, limit, clock))
         except Exception:
             sender.send({"outcome": "failed", "answer": traceback.format_exc(-2)})
 
@@ -96,8 +97,11 @@ def in_child(model, spelling, name, limit, clock):
 
 
 @lru_cache(maxsize=1)
-def build(family, size):
-    return FAMILIES[family](size)
+def build(family, size, spelling):
+    """The generator runs in a process of its own, so that its memory counts in no cell."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        model = pool.submit(FAMILIES[family], size).result()
+    return Case(model, spelling)
 
 
 def sweep(options, cells):
@@ -112,8 +116,9 @@ def sweep(options, cells):
                     continue
                 limit = options.limit or 2 * CALLS[name][0]
                 limit *= max(size / MILLION, 1 / 3) if size < MILLION else 1
-                found = in_child(build(family, size), options.spelling, name, limit, clock)
-                yield {"key": key, "transitions": len(build(family, size).state)} | found
+                case = build(family, size, options.spelling)
+                found = in_child(case, name, limit, clock)
+                yield {"key": key, "transitions": len(case.model.state)} | found
 
 
 def growth(cell, cells):
