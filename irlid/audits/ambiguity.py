@@ -87,6 +87,8 @@ class Ambiguity:
                 found.lower >= enough or isinstance(found.failure, TimeLimitError)
             ):
                 self._nullity = found._replace(failure=None)
+            elif found.lower < min(found.upper, enough):  # every route has had its turn
+                self._nullity = found = found.failed(found.error)
         return found
 
     def constant(self) -> Bounds:

@@ -7,6 +7,7 @@ Under the expert's own policy, J is the derivative of log π, and its size tells
 """
 
 from dataclasses import replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -78,7 +79,7 @@ def _under_fixed_policy(
         dynamics = replace(dynamics, probabilities=given._replace(values=probabilities))
     chain, policy = Chain(dynamics, taken), taken.astype(np.float64)
     chain.follow(policy, discount)
-    return Derivative(dynamics, discount, policy[None], chain.solve)
+    return Derivative(dynamics, discount, policy[None], partial(chain.solve, overwrite=True))
 
 
 class Sweep:
