@@ -282,10 +282,13 @@ cdef class Factors:
         return poll(&self.work, 8 + u.depth * u.height * u.width // 16)
 
     def solve(self, double[:, ::1] x, bint transposed, int level):
-        """Overwrite the columns of `x` with the solutions. Several threads may call it at once."""
-        cdef Py_ssize_t width = x.shape[1], done = 0, low, high, s, block
+        """Overwrite the columns of `x` with the solutions. Several threads may call it at once.
+
+        Returns how many blocks took only a division.
+        """
+        cdef Py_ssize_t width = x.shape[1], done = 0, divided = 0, low, high, s, block
         if not (width and self.n):
-            return
+            return 0
         cdef double[::1] scratch = np.empty(self.longest)
         cdef double* lower = &self.panels[0 if transposed else self.lower]
         cdef double* upper = &self.panels[self.lower if transposed else 0]
@@ -312,11 +315,13 @@ cdef class Factors:
                     own = &x[self.unknown[self.nodes[low].list], 0]
                     for s in range(width):
                         own[s] *= self.inverse[self.nodes[low].first]
+                    divided += 1
                     poll(&work, 8 + width)
                 else:
                     self.substitute(low, high, lower, upper, kernel, x, &scratch[0], &work)
                 if is_split and transposed:
                     self.cross(low, high, &x[0, 0], width, True)
+        return divided
 
     cdef inline bint is_split(self) noexcept nogil:
         return self.count and self.nodes[0].block != self.nodes[self.count - 1].block

@@ -5,12 +5,16 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from bench.families import FAMILIES
 from irlid import Domain, TimeLimitError
+from irlid._kernels import ordering
 from irlid._kernels.heaviest_forest import HeaviestForest
 from irlid._kernels.krylov import IncompleteFactors
+from irlid._kernels.supernodal import Factors
 from irlid.budget import time_limit
+from irlid.graph.components import strong_components
 from irlid.linalg.chain import Chain, DivergentError
 from irlid.linalg.csr import Csr
 from irlid.linalg.factorisation import Factorisation, SlowConvergenceError, factorise
+from irlid.model.dynamics import Graph
 from irlid.tuning import tuned
 from tests.maxent.domains import chain, grid, random_domain
 
@@ -74,6 +78,32 @@ def test_dissection_solves_meshes_with_hubs_and_several_components():
         matrix = block_diag(parts, format="csr")[order][:, order].sorted_indices()
         with tuned(dissect_from=0):
             assert_solves(factorise(matrix).solve, matrix, 3)
+
+
+def kernel_factors(matrix):
+    """The kernel's factors of an M-matrix, and each unknown's group."""
+    pattern = Csr.from_scipy(csr_array(matrix))
+    block = strong_components(Graph(*pattern[:2])).of.copy()
+    links = ordering.links(*pattern[:2], block)
+    position, group = ordering.minimum_degree(*links, block, np.inf)
+    factors = Factors(pattern[:2], block, links, position, group, False)
+    factors.factorise(pattern.value, 0)
+    return factors, group
+
+
+def test_the_columns_of_a_band_share_panels_although_no_two_have_one_pattern():
+    matrix = 41 * np.eye(400) - (abs(np.subtract.outer(range(400), range(400))) <= 15)
+    factors, group = kernel_factors(matrix)
+    assert len(set(group)) < 200
+    assert factors.solve(x := np.ones((400, 1)), False, 0) == 0
+    assert abs(matrix @ x - 1).max() < 1e-12
+
+
+def test_a_block_of_one_unknown_takes_only_a_division():
+    matrix = 2 * np.eye(10) - np.eye(10, k=1)
+    matrix[4, 2] = -0.5  # so three unknowns share a block
+    assert kernel_factors(matrix)[0].solve(x := np.ones((10, 2)), False, 0) == 7
+    assert abs(matrix @ x - 1).max() < 1e-14
 
 
 def test_dissection_is_chosen_for_a_cube():
