@@ -8,6 +8,8 @@ import pytest
 
 import irlid
 from irlid import Demonstrations, Domain, InputError, Routes
+from irlid.inference.experts import ExpertModel
+from irlid.inference.routes.likelihood import STEPS_AT_ONCE
 from irlid.inference.routes.model import RouteModel
 from irlid.inference.routes.paths import read_paths
 from irlid.tuning import tuned
@@ -225,3 +227,16 @@ def test_a_few_trips_start_from_the_links_near_them(turns, discount):
     assert started.n_steps < plain.n_steps
     assert started.coefficients == pytest.approx(plain.coefficients, abs=1e-5)
     assert started.standard_errors == pytest.approx(plain.standard_errors, rel=1e-4)
+
+
+def test_the_scores_of_many_steps_are_summed_in_parts():
+    routes, features, reward = town(5, 2)
+    paths = irlid.simulate(routes, reward, 100_000, seed=0)
+    assert paths.n_decisions > STEPS_AT_ONCE
+    point = RouteModel.read(routes, features, None).likelihood(paths).at(reward)
+    experts = ExpertModel.read(list(routes), on_the_union(routes, features), None)
+    theirs = experts.likelihood(by_destination(routes, paths)).at(on_the_union(routes, reward))
+    for kind in ("opg", "episodes"):
+        wanted = theirs.curvature(kind).matrix(on_the_union(routes, features))
+        assert point.curvature(kind).matrix(features) == pytest.approx(wanted)
+        assert features.T @ point.curvature(kind).times(features) == pytest.approx(wanted)

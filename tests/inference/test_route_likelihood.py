@@ -159,7 +159,7 @@ def test_sweeps_give_the_inverse_or_see_that_there_is_none(radius):
 
     def solved(transposed):
         links.follow(weights * scale, 1.0)
-        links.solve(columns := np.eye(len(matrix), 7), transposed)
+        links.solve(columns := np.eye(len(matrix), 31), transposed)
         return columns
 
     if radius > 1:
@@ -167,8 +167,8 @@ def test_sweeps_give_the_inverse_or_see_that_there_is_none(radius):
             solved(False)
         return
     inverse = np.linalg.inv(np.eye(len(matrix)) - scale * matrix)
-    np.testing.assert_allclose(solved(False), inverse[:, :7], rtol=1e-8)
-    np.testing.assert_allclose(solved(True), inverse.T[:, :7], rtol=1e-8)
+    np.testing.assert_allclose(solved(False), inverse[:, :31], rtol=1e-8)
+    np.testing.assert_allclose(solved(True), inverse.T[:, :31], rtol=1e-8)
 
 
 @pytest.mark.parametrize("length", [500, 3000])
