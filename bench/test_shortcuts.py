@@ -77,6 +77,15 @@ def test_cut_to_the_seen_part(benchmark, is_used):
 
 
 @pytest.mark.parametrize("is_used", [True, False], ids=["with", "without"])
+def test_just_reached(benchmark, is_used):
+    benchmark.group = "the route just_reached, in min_horizon"
+    domain = FAMILIES["bandit"](1e5).domain()
+    with tuned(skipped_routes=frozenset() if is_used else frozenset(["just_reached"])):
+        least = benchmark.pedantic(irlid.min_horizon, (domain, 0.9), rounds=3 if is_used else 1)
+    assert least == domain.dynamics.distance.max() + 2
+
+
+@pytest.mark.parametrize("is_used", [True, False], ids=["with", "without"])
 @pytest.mark.parametrize("route", QUESTIONS)
 def test_shortcut(benchmark, route, is_used):
     benchmark.group = f"the route {route}"

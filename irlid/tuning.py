@@ -31,7 +31,7 @@ class Tuning(NamedTuple):
     patience: float = 2e9
     # With fewer pairs, it does not pay to cut a model down to the part that is seen.
     cut_from_pairs: int = 2000
-    # With fewer pairs, singular values are as quick as forcing.
+    # With fewer pairs, singular values are as quick as `forcing` and `just_reached`.
     forcing_from_pairs: int = 2000
     # Past so many edges, the costly part of counting a no waits until the count is asked for.
     counted_edges: int = 200_000

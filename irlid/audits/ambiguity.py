@@ -46,6 +46,10 @@ class Ambiguity:
     def verdict(self) -> Bounds:
         """Bounds that tell an ambiguity of 0 from more; `UndecidedError` if there are none."""
         redundant, holds = self.survey
+        if self._constant is None:  # one solution is enough if the constant turns out to show
+            found = self.nullity(redundant.upper + 1)
+            if found.lower == redundant.upper + 1 and not found.is_met:
+                holds = self.constant()
         enough = redundant.upper + holds.upper + 1
         found = self.nullity(enough)
         if found.lower >= enough:

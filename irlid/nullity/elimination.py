@@ -42,6 +42,21 @@ def as_given(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
     return bounds
 
 
+def just_reached(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
+    """`as_given` ahead of the floats, if the last decision is the first in some state.
+
+    A change that spreads back from there fades so fast that floats need dozens of solves for it.
+    """
+    if question.n_pairs < tuning.forcing_from_pairs or is_no(question, bounds):
+        return bounds
+    if question.rewards.features is not None or not all(
+        s.is_finite and not s.is_saturated and s.reached_last.any() for s in question.settings
+    ):
+        return bounds
+    found = as_given(question, bounds, tuning)
+    return bounds.at_least(found.lower, *found.below, Evidence("just_reached"))
+
+
 def _of_exact_input(
     question: Question, bounds: Bounds, tuning: Tuning, max_work: float | None, route: str
 ) -> Bounds:

@@ -21,11 +21,12 @@ def frontier(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
     """A lower bound: a bonus in a state that is seen only at the last decision is invisible, if no
     action changes the chance of any step of any shortest way there (claim 17)."""
     dynamics = question.common_dynamics
-    horizon = max((setting.horizon for setting in question.settings), default=1)
-    if dynamics is None or (given := dynamics.probabilities) is None or horizon == 1:
+    if dynamics is None or (given := dynamics.probabilities) is None:
         return bounds
-    is_last = (dynamics.distance == horizon - 1) & ~dynamics.terminal
-    if not is_last.any() or any(setting.is_saturated for setting in question.settings):
+    longest = max(question.settings, key=lambda setting: setting.horizon)
+    if longest.horizon == 1 or not (is_last := longest.reached_last).any():
+        return bounds
+    if any(setting.is_saturated for setting in question.settings):
         return bounds
     tolerance = Tolerance(question.precision).of_probabilities(given)
     if not (count := int(np.count_nonzero(is_last & ~_steered(dynamics, given, tolerance)))):

@@ -41,6 +41,7 @@ ROUTES: tuple[Route, ...] = (
     lumping,
     elimination.elimination,
     forcing,
+    elimination.just_reached,
     inexact.singular_values,
     inexact.hidden_structure,
     inexact.decay,

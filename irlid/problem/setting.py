@@ -139,6 +139,12 @@ class Setting:
         return bool(dynamics.terminal[dynamics.target[entering]].any())
 
     @property
+    def reached_last(self) -> Mask:
+        """The states in which no decision can fall before the last."""
+        dynamics = self.dynamics
+        return np.asarray((dynamics.distance == self.horizon - 1) & ~dynamics.terminal)
+
+    @property
     def chooses_to_end(self) -> bool:
         """Whether a sure end is seen to compete with a sure further decision.
 

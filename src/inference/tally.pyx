@@ -13,7 +13,7 @@ cdef packed struct Seen:
     uint8_t is_point
 
 
-SEEN = np.dtype(
+cdef object SEEN = np.dtype(
     [("visits", "f8"), ("net", "f8"), ("entry", "i8"), ("state", "i4"), ("is_point", "u1")]
 )
 

@@ -11,6 +11,7 @@ import pytest
 import irlid
 from bench.families import FAMILIES
 from irlid import budget
+from irlid.audits.ambiguity import Ambiguity
 from irlid.nullity.loop import ROUTES
 from irlid.nullity.seen_part import seen_part
 from irlid.problem.question import read_question
@@ -111,6 +112,7 @@ TRIALS = {
     "lumping": (with_shock, {}),
     "elimination": (exact, without(*SHORTCUTS)),
     "forcing": (rounded, {"forcing_from_pairs": 0} | without(*SHORTCUTS)),
+    "just_reached": (rounded, {"forcing_from_pairs": 0} | without(*SHORTCUTS, "fold", "lumping")),
     "singular_values": (rounded, without(*SHORTCUTS)),
     "hidden_structure": (with_shock_and_chance, without("lumping")),
     "decay": (decaying, {}),
@@ -189,6 +191,18 @@ def test_forcing_starts_at_the_destination_of_a_network(reward):
     with tuned(**without("forcing")):
         assert irlid.audit(domain, 60, 0.9, reward=reward)
     assert report and report.routes == ("forcing",)
+
+
+@pytest.mark.parametrize("reward", ["state", "state-action"])
+def test_one_solution_is_a_no_where_the_constant_shows(reward):
+    """The chance of reaching the far corner is invisible until a decision can follow there."""
+    domain = FAMILIES["bandit"](6000).domain()
+    horizon = int(domain.dynamics.distance.max()) + 1
+    verdict = Ambiguity(read_question(irlid.Expert(domain, horizon, 0.9), reward, None)).verdict()
+    assert (verdict.lower, verdict.is_met) == (1, False)
+    assert "just_reached" in {step.route for step in verdict.below}
+    assert irlid.audit(domain, horizon, 0.9, reward=reward).ambiguity == 1
+    assert irlid.min_horizon(domain, 0.9, reward=reward) == horizon + 1
 
 
 def test_features_are_audited_on_the_part_that_is_seen():
