@@ -64,7 +64,8 @@ class Tuning(NamedTuple):
     # The share of propagation's price that Markowitz elimination may spend first.
     markowitz_share: float = 1 / 3
     # A library call that cannot poll runs in a child process if it is expected to take this long.
-    child_from_seconds: float = 0.8
+    # On a busy machine it takes two or three times as long, and a stop must come within a second.
+    child_from_seconds: float = 0.4
 
     # From so many dimensions, the checker iterates before it takes singular values.
     checker_iterates_from: int = 200

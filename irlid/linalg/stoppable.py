@@ -2,7 +2,7 @@
 
 A short call is simply made. A long one runs in a child process, which is killed if need be. A
 thread could only be abandoned, and LAPACK running behind the caller can crash the interpreter's
-exit. Starting the child takes a fraction of a second, so it is kept for calls of about a second.
+exit. Starting the child takes a tenth of a second or two, so it is kept for longer calls.
 """
 
 import pickle
