@@ -31,7 +31,7 @@ MULTIPLICATIONS_PER_ENTRY = 20  # of a factorisation, in the same time
 FEWEST_PRODUCTS = 30  # no iteration converges in fewer
 # Where there is little fill the analysis takes so many products, and reads each link so often.
 QUICK_ANALYSIS, QUICK_READS = 100, 10
-LONG_ANALYSIS = 300  # products, with nested dissection
+LONG_ANALYSIS, LONG_READS = 300, 100  # the same with nested dissection, or with much fill
 
 
 class SlowConvergenceError(UndecidedError):
@@ -57,6 +57,7 @@ class Factorisation:
         self._links = ordering.links(start, column, self._block)
         self._product = len(column) + CALL_ENTRIES
         self.spent = 0.0  # products since the matrix last changed
+        self._is_reconsidered = False
 
     @classmethod
     def of(cls, matrix: Matrix, symmetric: bool = False) -> "Factorisation":
@@ -135,10 +136,21 @@ class Factorisation:
 
     def is_due(self, ahead: float = 0.0) -> bool:
         """Whether iterating has cost as much as factorising would, or will in `ahead` products."""
+        if self.spent >= LONG_ANALYSIS and not self._is_reconsidered:
+            self._reconsider()
         soon = self.spent + max(ahead, FEWEST_PRODUCTS)
         is_analysed = self.spent + ahead >= QUICK_ANALYSIS or "_quick_factors" in vars(self)
         bound = self.likely_price if is_analysed else self.least_price
         return soon >= bound and soon >= self.price
+
+    def _reconsider(self) -> None:
+        """Short cuts, such as a reset, make `width` far too large. A long analysis shows that."""
+        self._is_reconsidered = True
+        if self._quick_factors is None and (
+            factors := self._in_order(LONG_READS * len(self._links[1]))
+        ):
+            self._quick_factors = factors
+            vars(self).pop("price", None)
 
     def turns(self, products: float, most: int) -> Iterator[None]:
         """Yield before each step of an iteration, of so many products, until factorising is due.

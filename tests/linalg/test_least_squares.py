@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import block_diag, csr_array, diags_array, random_array
 
+from bench.families import FAMILIES
 from irlid.linalg.factorisation import SlowConvergenceError
 from irlid.linalg.least_squares import LeastSquares
 from irlid.linalg.normal_equations import NormalEquations
@@ -81,6 +82,19 @@ def test_a_slow_iteration_that_cannot_end_in_factors_is_refused():
     path = diags_array([np.ones(500), -np.ones(499)], offsets=[0, 1], format="csr")
     with tuned(widest_factorised=0), pytest.raises(SlowConvergenceError, match="ill-conditioned"):
         LeastSquares(path, hurry=100).solve(np.ones(500))
+
+
+def test_resets_do_not_hide_that_a_lattice_can_be_factorised():
+    """A reset is a short cut, so a search from one state meets most others at once."""
+    dynamics = FAMILIES["machines"](60_000).domain().dynamics
+    rows = dynamics.matrix()[dynamics.pair_start[:-1][:, None].repeat(3, 1).ravel()]
+    rows = rows - dynamics.matrix()[np.flatnonzero(np.arange(dynamics.n_pairs) % 4)]
+    rhs = rows @ np.random.default_rng(0).normal(size=dynamics.n_states)
+    with tuned(widest_factorised=1200):
+        solver = LeastSquares(rows, hurry=1000)
+        assert solver._normal[0].is_hopeless
+        assert abs(rows @ solver.solve(rhs) - rhs).max() < 1e-9
+    assert solver.is_factorised
 
 
 def test_directions_far_below_the_ridge_are_resolved():
