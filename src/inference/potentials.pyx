@@ -31,11 +31,13 @@ def potentials(
 ):
     """Vectors u and z of n + 1 numbers with u[first] - z[second] = `difference` and z[n] = 0.
 
-    An equation that the earlier ones imply or contradict is skipped.
+    An equation that the earlier ones imply or contradict is skipped. The third result gives, for
+    each place of z, the last place that the equations tie to it.
     """
     cdef int64_t[::1] storage = np.tile(np.array([-1, 0], np.int64), 2 * n + 2)
     cdef Node* nodes = <Node*>&storage[0]
     cdef double[::1] result = np.zeros(2 * n + 2)
+    cdef state_t[::1] last = np.full(2 * n + 2, -1, np.int32), tied = np.empty(n + 1, np.int32)
     cdef int64_t m = first.shape[0], i, x, y, work = 0
     cdef double above, below
     nodes[2 * n + 1].parent = -2 * n - 2  # so it stays a root
@@ -50,7 +52,10 @@ def potentials(
                 nodes[y].parent += nodes[x].parent
                 nodes[x] = Node(y, below - above)
             poll(&work, 8)
-        for x in range(2 * n + 2):
-            root_of(nodes, x, &result[x])
+        for x in range(2 * n + 1, -1, -1):
+            y = root_of(nodes, x, &result[x])
+            if x > n:
+                last[y] = max(last[y], <state_t>(x - n - 1))
+                tied[x - n - 1] = last[y]
             poll(&work, 4)
-    return result.base[:n + 1], result.base[n + 1:]
+    return result.base[:n + 1], result.base[n + 1:], tied.base

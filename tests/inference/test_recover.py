@@ -15,6 +15,7 @@ import irlid
 from bench.families import FAMILIES
 from irlid import Domain, Expert, InputError, recover, soft_policy
 from irlid.budget import progress
+from irlid.inference.recovery import solve
 from irlid.tuning import tuned
 from tests import oracle
 from tests.maxent.domains import chain, grid, random_domain, random_reward
@@ -157,6 +158,13 @@ def test_anchors_need_no_linear_system(stochastic):
         assert (found.reward == reward)[is_known].all()
 
 
+def slipping(actions):
+    """Each of some sure moves turns into the next one a quarter of the time."""
+    ends = [next(iter(action)) for action in actions]
+    turns = zip(ends, ends[1:] + ends[:1], strict=True)
+    return [{y: Fraction(3, 4), z: Fraction(1, 4)} if y != z else {y: 1} for y, z in turns]
+
+
 @pytest.mark.parametrize(
     ("settings", "kind"),
     [
@@ -168,10 +176,12 @@ def test_anchors_need_no_linear_system(stochastic):
         ([(math.inf, 0.01), (math.inf, 0.99)], "state-action"),
     ],
 )
-def test_a_deterministic_domain_needs_only_differences(settings, kind):
+@pytest.mark.parametrize("slips", [False, True])
+def test_a_steered_domain_needs_only_differences(settings, kind, slips):
     rng, alone = random.Random(0), 0
     for _ in range(60):
         model, initial = random_model(rng, 9, False)
+        model = [slipping(actions) for actions in model] if slips else model
         domain, stages = to_domain(model, initial), []
         if settings[0][0] < math.inf:
             domain = domain.replace(initial=~domain.dynamics.terminal)
@@ -192,6 +202,18 @@ def test_a_deterministic_domain_needs_only_differences(settings, kind):
         first = domain.dynamics.pair_start[domain.dynamics.pair_state]
         assert kind != "state" or (found.reward == found.reward[first]).all()
     assert alone >= (60 if settings[0][0] == math.inf else 5)
+
+
+@pytest.mark.parametrize("horizon", [4, 12])
+@pytest.mark.parametrize("kind", ["state-action", "state"])
+def test_a_state_that_recalls_its_moves_needs_as_many_decisions(kind, horizon):
+    domain, stages = FAMILIES["history"](4 * 2**7).domain().replace(initial=irlid.ALL), []
+    reward = np.cos(domain.dynamics.pair_state if kind == "state" else np.arange(domain.n_pairs))
+    (policy,) = policies_of([expert := Expert(domain, horizon, 0.9)], reward)
+    with tuned(cheap_equations=0), progress(stages.append):
+        found = recover(expert, policy, reward=kind)
+    assert stages == ["following the differences of the values"] and found.residual < 1e-11
+    assert (np.ptp(found.reward - reward) < 1e-9) == (horizon > 7)
 
 
 def test_a_wrong_early_decision_is_not_left_to_the_differences():
@@ -223,15 +245,14 @@ def test_wrong_anchors_still_give_the_least_squares_compromise():
 
 @pytest.mark.parametrize("kind", ["state-action", "state"])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_substitution_fits_every_family(family, kind):
+def test_substitution_fits_every_family(family, kind, monkeypatch):
+    monkeypatch.setattr(solve, "by_differences", lambda *_: None)
     domain, stages = FAMILIES[family](600).domain(), []
     domain = domain.replace(initial=~domain.dynamics.terminal)
     reward = random_reward(domain)[domain.dynamics.pair_state if kind == "state" else slice(None)]
     policy = soft_policy(domain, reward, 6, 0.9)
-    # A known value keeps a deterministic domain from its own method.
-    known = np.where(np.arange(len(reward)), np.nan, reward) if domain.is_deterministic else None
     with tuned(cheap_equations=0, first_equations=0), progress(stages.append):
-        found = recover(Expert(domain, 6, 0.9), policy, reward=kind, known=known)
+        found = recover(Expert(domain, 6, 0.9), policy, reward=kind)
     assert "substituting the values of earlier visits" in stages
     for time, row in enumerate(soft_policy(domain, found.reward, 6, 0.9) - policy):
         assert abs(row[domain.layers()[time][domain.dynamics.pair_state]]).max(initial=0) < 1e-7
@@ -337,7 +358,8 @@ def test_a_long_horizon_needs_few_visits():
     assert tried == [2]
 
 
-def test_visits_double_until_the_reward_fits():
+def test_visits_double_until_the_reward_fits(monkeypatch):
+    monkeypatch.setattr(solve, "by_differences", lambda *_: None)
     model = successor_model([[x + 1] for x in range(49)] + [[0, 1]])
     domain = to_domain(model, range(50))
     experts, reward = [Expert(domain, 500)], random_reward(domain)

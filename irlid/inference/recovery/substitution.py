@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from irlid import tuning
 from irlid.arrays import Array, Floats, Mask
 from irlid.budget import check
 from irlid.linalg.csr import Csr, renumber
@@ -45,7 +46,8 @@ class Substitution:
         self._width = width = shaping.width
         self._kept, self._first = _firsts(group)
         rows, own = _differences(shaping, self._kept, self._first), own[self._kept]
-        is_left, most = np.ones(width, bool), MOST_PRODUCTS * len(rows.column)
+        most = min(MOST_PRODUCTS * len(rows.column), tuning.current().most_recovery_entries)
+        is_left = np.ones(width, bool)
         self._rounds: list[_Round] = []
         while found := _substitute(rows, own, is_left, most):
             round_, rows = found
