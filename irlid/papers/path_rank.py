@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from irlid import budget
+from irlid import budget, tuning
 from irlid.arrays import States
 from irlid.audits.ambiguity import Ambiguity
 from irlid.audits.compare import by_paths
@@ -13,6 +13,8 @@ from irlid.model.domain import Domain
 from irlid.model.dynamics import Dynamics
 from irlid.model.edge_list import require_size
 from irlid.model.numbers import read_discount
+from irlid.nullity.bounds import Bounds
+from irlid.nullity.counting import ties
 from irlid.problem.expert import Expert
 from irlid.problem.question import Question, read_question
 from irlid.problem.reward_space import BarePairs
@@ -58,6 +60,9 @@ def rank_of_returns(question: Question) -> int:
     if len(starts) == 1 and not setting.ends_early:
         # A change is invisible if it adds the same to all returns. The constant change adds more
         # than zero, so those that add exactly zero have one dimension less.
+        # Where the actions tell the successors apart, the expected returns may already show all.
+        if paths is not setting and ties(question, Bounds(), tuning.current()).upper == 1:
+            return size
         same = question if paths is setting else question.within(paths)
         return size - Ambiguity(same).nullity().value + 1
     return size - Ambiguity(_with_entrance(question, paths, starts)).nullity().value

@@ -13,6 +13,8 @@ import irlid
 from bench.families import FAMILIES
 from irlid import Domain, Expert
 from irlid.budget import progress
+from irlid.nullity.loop import ROUTES
+from irlid.tuning import tuned
 from tests import oracle
 from tests.models import edge_model, random_model, reference_cases, successor_model, to_domain
 
@@ -46,6 +48,12 @@ def test_paths_from_everywhere_to_an_end_need_no_equations():
             assert irlid.path_rank(domain, horizon, discount) == oracle.rank(rows), seed
         spared += not stages and domain.n_states - len(domain.terminal) > 1
     assert spared > 10
+
+
+def test_paths_need_no_equations_where_expected_returns_show_all():
+    domain = FAMILIES["history"](16).domain()
+    with tuned(skipped_routes={route.__name__ for route in ROUTES}):
+        assert irlid.path_rank(domain, 5) == irlid.exact_rank(irlid.path_matrix(domain, 5))
 
 
 @pytest.mark.parametrize("initial", [[0], [0, 1]])
