@@ -18,6 +18,8 @@ from irlid.audits.wording import TRUE_VALUES
 from irlid.caching import cached_property
 from irlid.errors import TimeLimitError, UndecidedError
 from irlid.labels import quote
+from irlid.linalg.csr import Csr
+from irlid.model.dynamics import Dynamics
 from irlid.model.numbers import Numbers, read_numbers
 from irlid.model.parts import Pairs
 from irlid.model.per_pair import per_pair
@@ -266,21 +268,22 @@ def transfers(
 
 
 def _refuted_by_discount(given: Ambiguity, joint: Question) -> Comparison | None:
-    """The no, without a count, for any reward in one large domain at two discounts and no deadline.
+    """The no, without a count, for a table in one large domain at two discounts and no deadline.
 
-    All shaping at one discount is shaping at the other only if no action moves any odds.
+    No action may move the expectation of a certain bonus, if the policy is to transfer (claim 9).
     """
-    own, target = given.question.unrestricted_setting, joint.settings[-1]
-    if own is None or len(joint.settings) > 2 or own.is_finite or target.is_finite:
+    dynamics, rewards, limits = joint.common_dynamics, joint.rewards, tuning.current()
+    if dynamics is None or len(dynamics.target) <= limits.second_audit_edges:
         return None
-    dynamics = own.dynamics
-    if (
-        target.dynamics is not dynamics
-        or len(dynamics.target) <= tuning.current().second_audit_edges
-    ):
+    if len(joint.settings) != 2 or any(setting.is_finite for setting in joint.settings):
+        return None
+    own, target = joint.settings
+    bonus = np.random.default_rng(0).uniform(-1, 1, dynamics.n_states) * ~dynamics.terminal
+    if rewards.kind == "state" and target.discount.value and not without_tiny_probabilities(joint):
+        bonus = _of_successors(dynamics, bonus)
+    elif not rewards.is_unrestricted:
         return None
     error = joint.rounding * np.diff(dynamics.edge_start).max() + joint.tolerance.doubt
-    bonus = np.random.default_rng(0).uniform(-1, 1, dynamics.n_states) * ~dynamics.terminal
     state, gaps = dynamics.pair_state, abs(np.diff(np.asarray(dynamics.matrix() @ bonus)))
     gap = float(gaps[(np.diff(state) == 0) & own.seen[state[1:]]].max(initial=0))
     gap = min(gap, abs(own.discount.value - target.discount.value))
@@ -288,6 +291,18 @@ def _refuted_by_discount(given: Ambiguity, joint: Question) -> Comparison | None
         return None
     step = Evidence("discount", "exact" if joint.is_exact else "numerical")
     return Comparison(above, Bounds(0, above.upper - 1, (), (step,)))
+
+
+def _of_successors(dynamics: Dynamics, values: Floats) -> Floats:
+    """Make all successors of a state share one of the `values`, and give each state that one."""
+    live, n = np.flatnonzero(~dynamics.terminal), dynamics.n_states
+    head = np.where(dynamics.terminal[dynamics.target], n, dynamics.target).astype(np.int32)
+    start = np.append(dynamics.graph.start[live], [len(head), len(head) + 1])
+    head = np.append(head, np.int32(n))  # a last row, which finds the group of the terminal states
+    group = Csr(start, head, head, n + 1).row_components()
+    shared = np.zeros(n)
+    shared[live] = np.append(values, 0)[group[:-1]] * (group[:-1] != group[-1])
+    return shared
 
 
 def _scaled_beside_anchors(

@@ -95,20 +95,21 @@ def test_a_scale_that_spares_an_action_in_each_state(route, inexact):
 
 
 @pytest.mark.parametrize("inexact", [False, True])
-def test_another_discount_on_a_large_domain_needs_no_count(inexact):
+@pytest.mark.parametrize(("reward", "fewest"), [("state-action", 30), ("state", 3)])
+def test_another_discount_on_a_large_domain_needs_no_count(inexact, reward, fewest):
     verdicts, uncounted = [], 0
-    for seed in range(150):
-        case = random_case(seed, inexact, [math.inf])._replace(reward="state-action", known=[])
+    for seed in range(150 if reward == "state-action" else 600):
+        case = random_case(seed, inexact, [math.inf])._replace(reward=reward, known=[])
         domain, other = case.domain, Fraction(3, 4)
         hidden = oracle.invisible_space(case.model, case.initial, math.inf, other)
         experts = Expert(domain, math.inf, case.discount), Expert(domain, math.inf, other)
         with tuned(second_audit_edges=0):
-            found = irlid.audit_transfer(*experts)
+            found = irlid.audit_transfer(*experts, reward=reward)
         assert bool(found) == all(oracle.contains(hidden, row) for row in case.space()), seed
         assert found or distance_to(hidden, found.witness[:, None]) > 1e-8, seed
         verdicts.append(bool(found))
         uncounted += "at least 1 changes" in found.reason
-    assert uncounted > 30 and sum(verdicts) > 5
+    assert uncounted > fewest and sum(verdicts) > 5
 
 
 @pytest.mark.parametrize("inexact", [False, True])
