@@ -19,6 +19,8 @@ from irlid.problem.question import Question
 from irlid.problem.shake import Shake
 from irlid.tuning import Tuning
 
+WORK_PER_EDGE = 100
+
 
 def elimination(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
     """The nullity of exact input. If elimination fills in, floats get their turn first."""
@@ -53,7 +55,9 @@ def just_reached(question: Question, bounds: Bounds, tuning: Tuning) -> Bounds:
         s.is_finite and not s.is_saturated and s.reached_last.any() for s in question.settings
     ):
         return bounds
-    found = as_given(question, bounds, tuning)
+    edges = sum(len(setting.dynamics.target) for setting in question.settings)
+    patience = min(tuning.patience, WORK_PER_EDGE * edges)  # a random graph fills in
+    found = as_given(question, bounds, tuning._replace(patience=patience))
     return bounds.at_least(found.lower, *found.below, Evidence("just_reached"))
 
 
