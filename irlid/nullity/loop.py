@@ -54,6 +54,7 @@ ROUTES: tuple[Route, ...] = (
 
 # From this route on, the cost can be many times that of a pass over the model.
 FIRST_COSTLY = ROUTES.index(inexact.singular_values)
+FIRST_OF_WHOLE_HORIZON = ROUTES.index(inexact.whole_horizon)
 FEW_SOLUTIONS = 16
 
 
@@ -134,8 +135,11 @@ def _try_routes(question: Question, bounds: Bounds, enough: float, is_hurried: b
 
 def _is_dear(question: Question, bounds: Bounds, place: int, tuning: Tuning) -> bool:
     """Whether a costly route would serve only the count of a large model. The first one is still
-    quick where it has few solutions to confirm."""
-    if sum(len(setting.dynamics.target) for setting in question.settings) <= tuning.counted_edges:
+    quick where it has few solutions to confirm, and the last ones cost so much for each few."""
+    work: float = sum(len(setting.dynamics.target) for setting in question.settings)
+    if place >= FIRST_OF_WHOLE_HORIZON:
+        work *= max((bounds.upper - bounds.lower) / FEW_SOLUTIONS, 1)
+    if work <= tuning.counted_edges:
         return False
     return structure.is_no(question, bounds) and (
         place > FIRST_COSTLY or bounds.lower - structure.hidden_columns(question) > FEW_SOLUTIONS

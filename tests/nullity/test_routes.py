@@ -12,7 +12,7 @@ import irlid
 from bench.families import FAMILIES
 from irlid import budget
 from irlid.audits.ambiguity import Ambiguity
-from irlid.nullity.loop import ROUTES
+from irlid.nullity.loop import ROUTES, PostponedError
 from irlid.nullity.seen_part import seen_part
 from irlid.problem.question import read_question
 from irlid.tuning import Tuning, tuned
@@ -231,6 +231,14 @@ def test_a_costly_count_waits_until_it_is_asked_for():
         assert sum(cause.ambiguity for cause in report.causes) == report.to_dict()["ambiguity"]
         waited += first["ambiguity"] is None
     assert waited >= 5
+
+
+@pytest.mark.parametrize(("size", "waits"), [(1000, False), (20_000, True)])
+def test_a_count_waits_sooner_if_many_directions_are_left_open(size, waits):
+    domain = FAMILIES["option"](size).domain()
+    expert = irlid.Expert(domain.replace(initial=~domain.dynamics.terminal), 20, 0.95)
+    found = Ambiguity(read_question(expert, "state", None)).count(is_hurried=True)
+    assert found.lower and isinstance(found.failure, PostponedError) == waits
 
 
 def test_a_count_that_waited_goes_on_where_it_stopped():
