@@ -35,8 +35,9 @@ cdef class IncompleteFactors:
                 for e in range(start[i], start[i + 1]):
                     below, above = below + (column[e] < i), above + (column[e] > i)
         self.lower_start, self.upper_start = np.zeros((2, n + 1), np.uint32)
-        self.lower_column, self.lower = np.empty(below, np.int32), np.empty(below)
-        self.upper_column, self.upper = np.empty(above, np.int32), np.empty(above)
+        # One entry is spare, so that an empty triangle has an address too.
+        self.lower_column, self.lower = np.empty(below + 1, np.int32), np.empty(below + 1)
+        self.upper_column, self.upper = np.empty(above + 1, np.int32), np.empty(above + 1)
         self.inverse, self.excess = np.empty((2, n))
         below = above = 0
         with nogil:

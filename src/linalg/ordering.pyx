@@ -70,6 +70,7 @@ def by_levels(const position_t[::1] start, const int32_t[::1] target):
     Neighbours are then about a level apart. None if a level holds much of the graph.
     """
     cdef Py_ssize_t n = start.shape[0] - 1, head, tail = 0, root
+    cdef const int32_t* edges = &target[0] if target.shape[0] else NULL
     cdef int32_t[::1] queue = np.empty(n + 1, np.int32), is_met = np.zeros(n, np.int32)
     cdef int32_t x
     cdef position_t edge
@@ -85,7 +86,7 @@ def by_levels(const position_t[::1] start, const int32_t[::1] target):
             tail += not is_met[root]
             is_met[root] = True
             while head < tail <= head + 16 + n // 16:
-                fetch_ahead(&start[0], &target[0], &is_met[0], &queue[head], tail - head)
+                fetch_ahead(&start[0], edges, &is_met[0], &queue[head], tail - head)
                 x = queue[head]
                 head += 1
                 for edge in range(start[x], start[x + 1]):
@@ -108,6 +109,7 @@ def widest_separator(const position_t[::1] start, const int32_t[::1] target):
     side of a grid, and much of a random graph. Hubs are left out of the search, and added.
     """
     cdef Py_ssize_t n = start.shape[0] - 1, head = 0, tail = 0, widest = 0, hubs = 0, root, i
+    cdef const int32_t* edges = &target[0] if target.shape[0] else NULL
     cdef int32_t[::1] level = np.full(n, -1, np.int32)  # -2 for a hub
     cdef int32_t[::1] queue = np.empty(n, np.int32)
     cdef int32_t[::1] parent = np.arange(n, dtype=np.int32)
@@ -127,7 +129,7 @@ def widest_separator(const position_t[::1] start, const int32_t[::1] target):
             queue[tail] = <int32_t>root
             tail += 1
             while head < tail:
-                fetch_ahead(&start[0], &target[0], &level[0], &queue[head], tail - head)
+                fetch_ahead(&start[0], edges, &level[0], &queue[head], tail - head)
                 x = queue[head]
                 head += 1
                 for edge in range(start[x], start[x + 1]):
